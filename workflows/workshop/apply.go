@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	actionRevise   = "revised"
 	actionApply    = "applied"
 	actionRollback = "rolled back"
 	// rollbackPart is the skill's folder as it was before applying.
@@ -29,16 +30,10 @@ type swap struct {
 // Apply validates and scans a pending proposal again, and writes its skill. A
 // critical finding quarantines it: the proposal then comes with the error.
 // It refuses within a run, and callers must not offer it to an agent.
+//
+// It also refuses a proposal that changed after the actor last inspected it or, if they
+// never did, last wrote or evaluated it. [Workshop.AtRevision] names the revision instead.
 func (w *Workshop) Apply(ctx context.Context, id string) (*Proposal, error) {
-	return w.apply(ctx, id, nil)
-}
-
-// ApplyShown is [Workshop.Apply], unless the proposal's Hash is no longer the one that a person saw.
-func (w *Workshop) ApplyShown(ctx context.Context, id, hash string) (*Proposal, error) {
-	return w.apply(ctx, id, &hash)
-}
-
-func (w *Workshop) apply(ctx context.Context, id string, shown *string) (*Proposal, error) {
 	if err := w.setup.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
@@ -46,10 +41,7 @@ func (w *Workshop) apply(ctx context.Context, id string, shown *string) (*Propos
 	if err != nil {
 		return nil, err
 	}
-	if shown != nil && *shown != seen.Hash {
-		return nil, effect.Faultf(effect.KindDeclined, "proposal %s was revised after you were shown it", seen.ID).Hintf("review it again")
-	}
-	if err := seen.mustBe(Applied, Pending); err != nil {
+	if err := cmp.Or(seen.mustBe(Applied, Pending), w.mustHaveSeen(seen)); err != nil {
 		return &seen.Proposal, err
 	}
 	s := w.scanner(ctx)
@@ -83,6 +75,18 @@ func (w *Workshop) apply(ctx context.Context, id string, shown *string) (*Propos
 	})
 }
 
+// ApplyShown is [Workshop.Apply], unless the proposal's Hash is no longer the one that a person saw.
+// [Workshop.AtRevision] also covers the skill that an update is bound to.
+func (w *Workshop) ApplyShown(ctx context.Context, id, hash string) (*Proposal, error) {
+	seen, _, err := w.fetch(ctx, id)
+	if err != nil {
+		return nil, err
+	} else if seen.Hash != hash {
+		return nil, effect.Faultf(effect.KindDeclined, "proposal %s was revised after you were shown it", seen.ID).Hintf("review it again")
+	}
+	return w.AtRevision(seen.Number).Apply(ctx, seen.ID)
+}
+
 // Rollback puts back what was there before a proposal was applied, and leaves
 // the proposal rejected. It never undoes a later change.
 func (w *Workshop) Rollback(ctx context.Context, id string) (*Proposal, error) {
@@ -90,7 +94,7 @@ func (w *Workshop) Rollback(ctx context.Context, id string) (*Proposal, error) {
 		return nil, err
 	}
 	return w.change(ctx, id, func(d *desk, r *record) error {
-		if err := r.mustBe(actionRollback, Applied); err != nil {
+		if err := cmp.Or(r.mustBe(actionRollback, Applied), w.mustBeNamed(r)); err != nil {
 			return err
 		}
 		folder := filepath.Dir(r.Path)

@@ -36,6 +36,8 @@ type record struct {
 	Written string `json:",omitempty"`
 	// Swap is set while a change to the folder may or may not have happened.
 	Swap *swap `json:",omitempty"`
+	// Seen holds what each actor has inspected.
+	Seen map[string]sighting `json:",omitempty"`
 	// Audited counts the events that are in the audit.
 	Audited int
 }

@@ -1,6 +1,9 @@
 package workshop
 
-import "context"
+import (
+	"cmp"
+	"context"
+)
 
 // Inspection is a proposal with the texts of one revision, in which secrets are masked.
 type Inspection struct {
@@ -10,27 +13,56 @@ type Inspection struct {
 	Support map[string]string `json:"support,omitempty"`
 	// Diff is what an update changes: in the skill as it was bound to or, once stale, as it is now.
 	Diff string `json:"diff,omitempty"`
+	// ChangedSince is the revision that the reader saw last, if the newest one differs from it.
+	// Changes is the diff of their files. It is empty if only the skill that they are bound to differs.
+	ChangedSince int    `json:"changed_since,omitempty"`
+	Changes      string `json:"changes,omitempty"`
 }
 
 // Inspect shows a proposal in any state, at a revision or, for 0, at its newest.
+// The Workshop remembers that its actor saw that revision, and refuses their decision about a later one.
 func (w *Workshop) Inspect(ctx context.Context, id string, revision int) (*Inspection, error) {
-	var c content
+	return w.inspect(ctx, id, revision, true)
+}
+
+// Preview shows the newest revision for a question, and remembers nothing. Act on a yes with [Workshop.AtRevision].
+func (w *Workshop) Preview(ctx context.Context, id string) (*Inspection, error) {
+	return w.inspect(ctx, id, 0, false)
+}
+
+func (w *Workshop) inspect(ctx context.Context, id string, revision int, remember bool) (*Inspection, error) {
+	var c, before content
 	var target tree
-	p, err := w.change(ctx, id, func(_ *desk, r *record) error {
-		switch {
-		case revision < 0 || revision > r.Number:
-			return usage("proposal %s has no revision %d; its newest is %d", r.ID, revision, r.Number)
-		case revision > 0 && revision < r.Number:
-			r.Revision, r.Earlier = r.Earlier[revision-1], r.Earlier[:revision-1]
-		case r.Status == Stale:
+	shown := &Inspection{}
+	p, err := w.change(ctx, id, func(d *desk, r *record) error {
+		if revision = cmp.Or(revision, r.Number); revision < 0 || revision > r.Number {
+			return r.noRevision(revision)
+		}
+		if revision == r.Number && r.Status == Stale {
 			target, _ = readTree(w.setup.Skills, r.Name) // else the diff is against what it was bound to
 		}
 		if target == nil {
-			if err := w.read(r, targetPart(r.Number), &target); err != nil {
+			if err := w.read(r, targetPart(revision), &target); err != nil {
 				return err
 			}
 		}
-		return w.read(r, contentPart(r.Number), &c)
+		if seen := r.seenBy(w.actor); revision == r.Number && r.changedSince(seen) {
+			if shown.ChangedSince = seen.Revision; r.revisionAt(seen.Revision).Hash != r.Hash {
+				if err := w.read(r, contentPart(seen.Revision), &before); err != nil {
+					return err
+				}
+			}
+		}
+		now, last := sighting{revision, target.hash()}, r.Seen[w.actor]
+		if remember && now != last && revision >= last.Revision && (r.Status == Pending || r.Status == Stale || r.Status == Quarantined) {
+			if r.Seen == nil {
+				r.Seen = map[string]sighting{}
+			}
+			r.Seen[w.actor] = now
+			_ = d.save(r, nil) // a store that cannot be written takes no decision either, and can still be read
+		}
+		r.Revision, r.Earlier = r.revisionAt(revision), r.Earlier[:revision-1]
+		return w.read(r, contentPart(revision), &c)
 	})
 	if err != nil {
 		return nil, err
@@ -38,12 +70,21 @@ func (w *Workshop) Inspect(ctx context.Context, id string, revision int) (*Inspe
 	s := w.scanner(ctx) // it may know more secrets by now
 	masked := c.masked(s)
 	p.Findings, p.Description = merge(p.Findings, c.scan(s, p.Number)), masked.Description
-	shown := &Inspection{Proposal: *p, Text: masked.proposalText(p.Number), Support: masked.Files}
+	shown.Proposal, shown.Text, shown.Support = *p, masked.proposalText(p.Number), masked.Files
 	if target != nil {
 		for name, f := range target {
 			target[name] = file{Data: []byte(s.Mask(string(f.Data)))}
 		}
 		shown.Diff = target.diff(masked.tree())
+	}
+	if before.Name != "" {
+		old, now := before.masked(s).tree(), masked.tree()
+		for name := range old {
+			if _, kept := now[name]; !kept {
+				now[name] = file{}
+			}
+		}
+		shown.Changes = old.diff(now)
 	}
 	return shown, nil
 }

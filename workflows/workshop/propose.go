@@ -112,7 +112,7 @@ func (w *Workshop) Revise(ctx context.Context, id string, draft Draft) (*Proposa
 			return usage("the revision changes nothing").Hintf("give --proposal, --proposal-dir, --description, --goal or --evidence")
 		}
 		r.Earlier = append(r.Earlier, r.Revision)
-		return d.adopt(r, "revised", revision, c, now)
+		return d.adopt(r, actionRevise, revision, c, now)
 	})
 }
 

@@ -7,6 +7,7 @@
 package workshop
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -112,6 +113,8 @@ type Setup struct {
 type Workshop struct {
 	setup Setup
 	actor string
+	// revision is the one that a decision is about, if it was named.
+	revision *int
 	// reached is told of each point at which a crash leaves something else on disk.
 	reached func(point string)
 }
@@ -146,7 +149,7 @@ func (w *Workshop) List(ctx context.Context) ([]Proposal, error) {
 	return all, err
 }
 
-// Reject closes a proposal that is not applied.
+// Reject closes a proposal that is not applied. Like [Workshop.Apply], it acts only on a revision that was seen.
 func (w *Workshop) Reject(ctx context.Context, id, reason string) (*Proposal, error) {
 	return w.close(ctx, id, Rejected, reason, Pending, Stale, Quarantined)
 }
@@ -167,7 +170,7 @@ func (w *Workshop) close(ctx context.Context, id, status, reason string, from ..
 	}
 	reason = w.scanner(ctx).Mask(reason)
 	return w.change(ctx, id, func(d *desk, r *record) error {
-		if err := r.mustBe(status, from...); err != nil {
+		if err := cmp.Or(r.mustBe(status, from...), w.mustHaveSeen(r)); err != nil {
 			return err
 		}
 		return d.move(r, status, status, reason)
