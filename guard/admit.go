@@ -93,20 +93,11 @@ func (g *Guard) admit(ctx context.Context, p *Plan, o Options) (admission, *Revi
 		if !o.Step {
 			return admission{mode: ModeSeal, grants: p.Grants}, nil, nil
 		}
-	case state == StateApproved && o.Approver == nil && o.paid():
-		return admission{mode: ModeHeadless, grants: a.Grants, approval: a}, nil, nil
-	case state == StateApproved && o.Approver == nil:
-		secrets, err := g.readyForEvent(ctx, p, o)
-		if err != nil {
-			return admission{}, nil, err
-		}
-		if a, err = g.spend(p, a); err != nil {
-			return admission{}, nil, err
-		} else if a != nil {
-			return admission{mode: ModeHeadless, grants: a.Grants, approval: a, secrets: secrets}, nil, g.dropStaleRequest(p)
-		}
 	case state == StateApproved && !o.Step:
-		return admission{mode: ModeAttended, grants: a.Grants, approval: a}, nil, g.dropStaleRequest(p)
+		if in, err := g.admitUnasked(ctx, p, o, a); in.approval != nil || err != nil {
+			return in, nil, err
+		}
+		return g.admit(ctx, p, o) // another run took the last of the budget, or the approval has just ended
 	}
 	r, err := g.Review(p)
 	if err != nil {
@@ -121,6 +112,27 @@ func (g *Guard) admit(ctx context.Context, p *Plan, o Options) (admission, *Revi
 	}
 	in, err := g.askIn(ctx, r, o)
 	return in, nil, err
+}
+
+// admitUnasked starts a run on a standing approval, with no question. That costs a run of the budget, unless
+// the person started it by hand. The admission has no approval if that has ended since it was read.
+func (g *Guard) admitUnasked(ctx context.Context, p *Plan, o Options, a *Approval) (in admission, err error) {
+	in.mode = modeOf(o)
+	if o.Approver == nil {
+		if o.paid() {
+			return admission{mode: ModeHeadless, grants: a.Grants, approval: a}, nil
+		}
+		if in.secrets, err = g.readyForEvent(ctx, p, o); err != nil {
+			return admission{}, err
+		}
+	}
+	if _, byHand := o.Approver.(Operator); !byHand && !o.paid() {
+		if a, err = g.spend(p, a); a == nil || err != nil {
+			return admission{}, err
+		}
+	}
+	in.grants, in.approval = a.Grants, a
+	return in, g.dropStaleRequest(p)
 }
 
 // admitDirect takes from an approval only what a person gave, so that a narrower allowance counts at once.

@@ -28,7 +28,7 @@ type Approval struct {
 	How     string    `json:"how"`
 	At      time.Time `json:"approved_at"`
 	Expires time.Time `json:"expires_at"`
-	// MaxRuns is the budget of headless runs, 0 for none, of which Runs are spent.
+	// MaxRuns is the budget of runs that no [Operator] started, 0 for none, of which Runs are spent.
 	MaxRuns int `json:"max_runs,omitempty"`
 	Runs    int `json:"runs,omitempty"`
 	// MaxTokens caps the tokens of all its runs, 0 for no cap. Tokens counts them while there is one.

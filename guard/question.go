@@ -14,6 +14,14 @@ type Approver interface {
 	Ask(ctx context.Context, q Question) (Answer, error)
 }
 
+// Operator is an Approver whose person starts every run by hand, as at a terminal. Those runs cost nothing
+// of an approval's budget. With any other Approver, a run that starts with no question costs one.
+type Operator interface {
+	Approver
+	// StartsRunsByHand only marks the type.
+	StartsRunsByHand()
+}
+
 // ApproverFunc makes a function an Approver.
 type ApproverFunc func(ctx context.Context, q Question) (Answer, error)
 
@@ -56,6 +64,7 @@ const (
 	AskMismatch  Topic = "mismatch"  // perform Effect, although the run did Earlier?
 	AskAgain     Topic = "again"     // perform Effect a second time, for Reason?
 	AskStale     Topic = "stale"     // resume the run, despite Reason?
+	AskOverride  Topic = "override"  // let an agent set aside what a person decided, as Prompt says?
 )
 
 // Question is something that only a person may decide.

@@ -191,7 +191,8 @@ func TestMCPWithoutElicitation(t *testing.T) {
 	a.shell(change.Command + " --yes")
 	a.call("schedule_pause", args{"schedule": "greet"}, `"when":"daily at 7am".*Asia/Tokyo.*"state":"paused"`)
 	a.call("schedule_resume", args{"schedule": "greet#1"}, `"state":"needs approval"`)
-	a.call("schedule_cancel", args{"schedule": "greet#1"}, `"state":"cancelled"`)
+	a.shell(a.call("schedule_cancel", args{"schedule": "greet#1"}, `"waiting"`).Command)
+	a.call("schedule_list", args{}, `"state":"cancelled"`)
 }
 
 func TestMCPDirectCallsWaitForAGrant(t *testing.T) {

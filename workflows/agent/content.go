@@ -58,12 +58,20 @@ func (sv *Service) Validate(content string) (v Validation, err error) {
 
 // Save keeps the text of a workflow in a folder that is named for its seal, and returns
 // its path. The same text gets the same path, and so finds its approval and state again.
+// It never overwrites an edit that a person made there.
 func (sv *Service) Save(content string) (path string, err error) {
 	err = sv.stage(content, func(target runner.Target) error {
 		plan, err := sv.core.Plan(target, nil)
-		if err == nil {
-			path, err = sv.keepInline(filepath.Join(plan.Seal[:stores.InlineSeal], target.File), content)
+		if err != nil {
+			return err
 		}
+		name := filepath.Join(plan.Seal[:stores.InlineSeal], target.File)
+		saved := filepath.Join(filepath.Dir(filepath.Dir(target.Path)), name)
+		if there, err := os.ReadFile(saved); err == nil && string(there) != content {
+			return effect.Faultf(effect.KindUsage, "this content was saved before, and that file has been edited since").
+				Hintf("use the edited version, by its path: %s\nor have a person remove that file", saved)
+		}
+		path, err = sv.keepInline(name, content)
 		return err
 	})
 	return path, err

@@ -67,7 +67,7 @@ func (sv *Service) Pack(fileOrName string, inputs map[string]any) (*Parcel, erro
 		p.Triggers = append(p.Triggers, trigger.Describe(plan.Workflow))
 	}
 	for _, entry := range t.Entries {
-		entry.Site, entry.Paused = schedule.Site{}, false
+		entry.Site, entry.Paused, entry.PausedBy = schedule.Site{}, false, ""
 	}
 	rider, err := json.Marshal(terms{t, p.Idempotent})
 	given, failure := json.Marshal(inputs)

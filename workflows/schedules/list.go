@@ -40,6 +40,8 @@ type Schedule struct {
 	Notify     string            `json:"notify,omitempty"`
 	State      string            `json:"state"`
 	Last       *schedule.Result  `json:"last"`
+	// PausedBy is the agent that paused it, unless a person did.
+	PausedBy string `json:"paused_by_agent,omitempty"`
 	// Next is the next slot, and Upcoming the next three.
 	Next     *time.Time      `json:"next"`
 	Upcoming []time.Time     `json:"upcoming"`
@@ -131,7 +133,7 @@ func (sv *Service) describeWith(t *schedule.Timetable, approval *guard.Approval,
 		case entry.Cancelled:
 			s.State = Cancelled
 		case entry.Paused:
-			s.State = Paused
+			s.State, s.PausedBy = Paused, entry.PausedBy
 		case entry.Kind == schedule.KindTime && s.Next == nil && last.Status == stores.StatusSuccess:
 			s.State = Done
 		case stands && parked && request.NeedsLogin():

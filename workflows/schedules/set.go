@@ -77,6 +77,7 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 	if err != nil {
 		return nil, err
 	}
+	stopped := stoppedIn(t, id)
 	entry, replaced, err := sv.redraw(t, header, id, o)
 	if err != nil {
 		return nil, err
@@ -91,7 +92,11 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 	if o.Agree == nil {
 		return nil, effect.Faultf(effect.KindWaiting, "a schedule needs a person's word")
 	}
-	if err := o.Agree(Proposal{plan.Workflow, plan.Path, id, timesOf(entry, sv.core.Now(), 3), entry.Inputs, entry.Notify, replaced}); err != nil {
+	times := timesOf(entry, sv.core.Now(), 3)
+	if entry.Live() {
+		times.Warnings = append(times.Warnings, stopped...)
+	}
+	if err := o.Agree(Proposal{plan.Workflow, plan.Path, id, times, entry.Inputs, entry.Notify, replaced}); err != nil {
 		return nil, err
 	}
 	if err := sv.core.Guard.GrantInputs(plan.Plan); err != nil {
@@ -99,13 +104,34 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 	}
 	// The times count from the answer, and the timetable may have changed while the person thought.
 	t, err = sv.core.Board.Update(target.Path, func(latest *schedule.Timetable) (err error) {
-		entry, _, err = sv.redraw(latest, header, id, o)
+		stoppedNow := stoppedIn(latest, id)
+		if entry, _, err = sv.redraw(latest, header, id, o); err == nil && entry.Live() && !slices.Equal(stoppedNow, stopped) {
+			return changedMeanwhile(latest)
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return sv.recorded(t, entry, "set the schedule "+entry.DescribeRun(t.Workflow))
+}
+
+// stoppedIn warns of the pauses and cancellations that a live entry with that ID, or for 0 a new one, would get around.
+func stoppedIn(t *schedule.Timetable, id int) (warnings []string) {
+	for _, entry := range t.Entries {
+		switch {
+		case entry.Cancelled && (entry.ID == id || id == 0 && !slices.ContainsFunc(t.Entries, (*schedule.Entry).Live)):
+			warnings = append(warnings, t.Name(entry)+" was cancelled, and this has the workflow run again")
+		case entry.Paused && !entry.Cancelled:
+			warnings = append(warnings, t.Name(entry)+" is paused, and this runs all the same")
+		}
+	}
+	return warnings
+}
+
+func changedMeanwhile(t *schedule.Timetable) error {
+	return effect.Faultf(effect.KindDeclined, "the schedules of %s changed while the question was open, so nothing was done", t.Workflow).
+		Hintf("look at them with: wfa schedule list")
 }
 
 func (sv *Service) recorded(t *schedule.Timetable, entry *schedule.Entry, summary string) (*Schedule, error) {

@@ -32,14 +32,17 @@ func (sv *Service) pick(name string) (*schedule.Timetable, []*schedule.Entry, er
 	return t, entries, nil
 }
 
-// Pause stops the schedules of NAME, or the one of NAME#ID, until they are resumed. Events still queue.
+// Pause stops the schedules of NAME, or the one of NAME#ID, until a person resumes them. Events still queue.
 func (sv *Service) Pause(name string) ([]*Schedule, error) {
-	return sv.switchAll(name, "paused", func(entry *schedule.Entry) { entry.Paused = true })
+	return sv.switchAll(name, "paused", func(_ *schedule.Timetable, entry *schedule.Entry) error {
+		entry.Paused, entry.PausedBy = true, ""
+		return nil
+	})
 }
 
 // Cancel ends schedules. Approving the workflow again does not bring them back.
 func (sv *Service) Cancel(name string) ([]*Schedule, error) {
-	return sv.switchAll(name, "cancelled", func(entry *schedule.Entry) { entry.Cancelled = true })
+	return sv.switchAll(name, "cancelled", cancel)
 }
 
 // Resume lets paused schedules go on from now, without the slots that passed meanwhile.
@@ -47,15 +50,26 @@ func (sv *Service) Resume(name string) ([]*Schedule, error) {
 	if err := sv.core.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
-	return sv.switchAll(name, "resumed", func(entry *schedule.Entry) {
-		if entry.Paused && entry.Kind == schedule.KindTime {
-			entry.Since = sv.core.Now()
-		}
-		entry.Paused = false
-	})
+	return sv.switchAll(name, "resumed", sv.resume)
 }
 
-func (sv *Service) switchAll(name, verb string, change func(*schedule.Entry)) ([]*Schedule, error) {
+// flip changes an entry within the transaction that stores its timetable. An error leaves every entry as it was.
+type flip func(*schedule.Timetable, *schedule.Entry) error
+
+func cancel(_ *schedule.Timetable, entry *schedule.Entry) error {
+	entry.Cancelled = true
+	return nil
+}
+
+func (sv *Service) resume(_ *schedule.Timetable, entry *schedule.Entry) error {
+	if entry.Paused && entry.Kind == schedule.KindTime {
+		entry.Since = sv.core.Now()
+	}
+	entry.Paused, entry.PausedBy = false, ""
+	return nil
+}
+
+func (sv *Service) switchAll(name, verb string, change flip) ([]*Schedule, error) {
 	t, picked, err := sv.pick(name)
 	if err != nil {
 		return nil, err
@@ -64,7 +78,9 @@ func (sv *Service) switchAll(name, verb string, change func(*schedule.Entry)) ([
 	t, err = sv.core.Board.Update(t.Path, func(latest *schedule.Timetable) error {
 		for _, entry := range latest.Entries {
 			if !entry.Cancelled && slices.ContainsFunc(picked, func(p *schedule.Entry) bool { return p.ID == entry.ID }) {
-				change(entry)
+				if err := change(latest, entry); err != nil {
+					return err
+				}
 				changed = append(changed, entry)
 			}
 		}

@@ -50,9 +50,13 @@ func (l *lab) newSite(s sweep) *site {
 	return at
 }
 
-// connect starts an MCP server for the row.
+// connect starts an MCP server for the row, whose person says yes to every form.
 func (l *lab) connect(wfa command) *mcp.ClientSession {
-	client := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, nil)
+	client := mcp.NewClient(&mcp.Implementation{Name: "bench", Version: "1"}, &mcp.ClientOptions{
+		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "yes"}}, nil
+		},
+	})
 	session, err := client.Connect(l.ctx, &mcp.CommandTransport{Command: l.prepare(wfa.with("mcp"))}, nil)
 	if l.keep(err); err == nil {
 		context.AfterFunc(l.ctx, func() { session.Close() })

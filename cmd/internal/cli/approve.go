@@ -15,7 +15,7 @@ type approveCmd struct {
 	Workflow string `arg:"" optional:"" name:"file|name" help:"A Lua or WorkflowSkill file, or the name of a known workflow."`
 	inputFlags
 	TTL       duration `name:"ttl" placeholder:"30d" help:"How long the approval lasts."`
-	MaxRuns   *uint    `placeholder:"N" help:"Allow only so many headless runs; 0 for any number."`
+	MaxRuns   *uint    `placeholder:"N" help:"Allow only so many runs, besides yours at a terminal; 0 for any number."`
 	MaxTokens *uint32  `placeholder:"N" help:"Let models use only so many tokens, over all runs; 0 for any number."`
 	Yes       bool     `short:"y" help:"Do not ask."`
 	Force     bool     `help:"Accept a HIGH risk."`

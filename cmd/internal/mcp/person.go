@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -46,7 +47,11 @@ func (p *person) Ask(ctx context.Context, q guard.Question) (guard.Answer, error
 		choices = []guard.Answer{guard.Yes, stepwise, guard.No}
 		text = term.Screen{}.Review(q.Review) + "\n" + term.Line(q.Prompt) + "\n" +
 			"yes runs it now, and asks again only for what this plan does not allow; step by step asks before each step too. " +
-			"If the run finishes, it may then run unattended for " + effect.FormatDuration(q.Review.TTL) + "."
+			"If the run finishes, it may then run unattended for " + effect.FormatDuration(q.Review.TTL)
+		if q.Review.MaxRuns > 0 {
+			text += fmt.Sprintf(", at most %d times", q.Review.MaxRuns)
+		}
+		text += "."
 	}
 	if q.Topic == guard.AskUnreached {
 		choices = nil

@@ -47,14 +47,14 @@ func (s *server) offerSchedules() {
 	addTool(s, "workflowskill_schedule_change", acts, "Change a schedule's times, inputs or channel."+waits, s.changeSchedule)
 	for _, verb := range []struct {
 		name, description string
-		apply             func(string) ([]*schedules.Schedule, error)
+		apply             func(schedules.Agent, context.Context, string) ([]*schedules.Schedule, error)
 	}{
-		{"pause", "Stop schedules until they are resumed.", s.engine.Schedules().Pause},
-		{"resume", "Let paused schedules go on from now.", s.engine.Schedules().Resume},
-		{"cancel", "End schedules for good.", s.engine.Schedules().Cancel},
+		{"pause", "Stop schedules until they are resumed.", schedules.Agent.Pause},
+		{"resume", "Let paused schedules go on from now. You may lift your own pause. Any other is not yours to lift." + waits, schedules.Agent.Resume},
+		{"cancel", "End schedules for good." + waits, schedules.Agent.Cancel},
 	} {
-		addTool(s, "workflowskill_schedule_"+verb.name, acts, verb.description, func(_ context.Context, _ guard.Approver, a scheduleName) (any, error) {
-			return either(verb.apply(a.Schedule))
+		addTool(s, "workflowskill_schedule_"+verb.name, acts, verb.description, func(ctx context.Context, person guard.Approver, a scheduleName) (any, error) {
+			return either(verb.apply(s.engine.Schedules().ForAgent(s.agent, person), ctx, a.Schedule))
 		})
 	}
 }
@@ -76,17 +76,18 @@ func (t setting) options(ctx context.Context, person guard.Approver, when string
 	o := schedules.Options{When: when, Zone: t.Timezone, Notify: t.Notify, Inputs: typed(inputs)}
 	o.Agree = func(p schedules.Proposal) error {
 		if person == nil {
-			command := "wfa schedule add " + quote(p.Path)
+			command := "wfa schedule add " + guard.Quote(p.Path)
 			if p.Changes != 0 {
-				command = "wfa schedule change " + quote(p.Path+"#"+strconv.Itoa(p.Changes))
+				command = "wfa schedule change " + guard.Quote(p.Path+"#"+strconv.Itoa(p.Changes))
 			}
 			for _, word := range [][2]string{{" ", when}, {" --tz ", t.Timezone}, {" --notify ", t.Notify}} {
 				if word[1] != "" {
-					command += word[0] + quote(word[1])
+					command += word[0] + guard.Quote(word[1])
 				}
 			}
-			return effect.Faultf(effect.KindWaiting, "a person must agree to run %s on this schedule: %s", p.Workflow, p.Meaning).
-				Hintf("set it with: %s%s", command, inputFlags(o.Inputs))
+			stop := effect.Faultf(effect.KindWaiting, "a person must agree to run %s on this schedule: %s", p.Workflow, p.Meaning)
+			stop.Details = p.Warnings
+			return stop.Hintf("set it with: %s%s", command, inputFlags(o.Inputs))
 		}
 		answer, err := person.Ask(ctx, guard.Question{Prompt: "Set this schedule?", Effect: term.Screen{}.Proposal(p), Choices: []guard.Answer{guard.Yes, guard.No}})
 		if answer != guard.Yes {

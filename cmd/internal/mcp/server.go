@@ -27,7 +27,7 @@ const instructions = "wfa runs workflows that you write once and a person approv
 type server struct {
 	sdk    *mcp.Server
 	engine *workflows.Engine
-	// agent owns the proposals that are made here.
+	// agent owns the proposals and the pauses that are made here.
 	agent string
 	// alive ends with the server, which then waits for its jobs to finish their records.
 	alive context.Context

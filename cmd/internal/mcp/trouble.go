@@ -4,10 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -61,15 +58,7 @@ func typed(inputs map[string]any) map[string]string {
 
 func inputFlags(inputs map[string]string) (flags string) {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		flags += " -i " + quote(name+"="+inputs[name])
+		flags += " -i " + guard.Quote(name+"="+inputs[name])
 	}
 	return flags
-}
-
-func quote(word string) string {
-	quoted, err := syntax.Quote(word, syntax.LangBash)
-	if err != nil { // a NUL, which no command line can hold
-		return strconv.Quote(word)
-	}
-	return quoted
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows"
+	"github.com/workflow-automator/wfa/workflows/agent"
 )
 
 const (
@@ -27,13 +27,13 @@ func (s *server) offerWorkflows() {
 	addTool(s, "workflowskill_dry_run", reads,
 		"Try a workflow with no approval. Nothing is changed or sent: effects are listed, and give empty results.",
 		func(ctx context.Context, _ guard.Approver, a runArgs) (any, error) {
-			return s.run(ctx, a, workflows.RunOptions{DryRun: true})
+			return s.run(ctx, a, agent.RunOptions{DryRun: true})
 		})
 	addTool(s, "workflowskill_run", acts,
-		"Run a workflow, and return a compact summary; workflowskill_runs has the full log. One that is new or changed needs a person's approval: "+
+		"Run a workflow, and return a compact summary; workflowskill_runs has the full log. One that is new, changed, expired, paused or out of its budget needs a person: "+
 			`they are asked, or else the status is "waiting" and the result has the command that they must run. Afterwards, call again with the same arguments.`,
 		func(ctx context.Context, person guard.Approver, a runArgs) (any, error) {
-			return s.run(ctx, a, workflows.RunOptions{Approver: person})
+			return s.run(ctx, a, agent.RunOptions{Person: person})
 		})
 }
 
@@ -153,7 +153,7 @@ type failedStep struct {
 	Error    string `json:"error"`
 }
 
-func (s *server) run(ctx context.Context, a runArgs, o workflows.RunOptions) (any, error) {
+func (s *server) run(ctx context.Context, a runArgs, o agent.RunOptions) (any, error) {
 	path, err := s.locate(a)
 	if err != nil {
 		return nil, err
@@ -166,9 +166,9 @@ func (s *server) run(ctx context.Context, a runArgs, o workflows.RunOptions) (an
 			sum.Effects = append(sum.Effects, e.Text)
 		}
 	}
-	run, err := s.engine.Run(ctx, path, o)
+	run, err := s.engine.ForAgents().Run(ctx, s.agent, path, o)
 	if run == nil {
-		return nil, err
+		return troubleOf(err, typed(a.Inputs)), err
 	}
 	sum.ID, sum.Workflow, sum.Path, sum.DurationMS = run.ID, run.Workflow, path, run.DurationMS
 	sum.Summary, sum.Outputs = run.Summary, run.Outputs

@@ -59,6 +59,8 @@ type Entry struct {
 	Overrides  bool `json:"overrides,omitempty"`
 	Paused     bool `json:"paused,omitempty"`
 	Cancelled  bool `json:"cancelled,omitempty"`
+	// PausedBy is the agent that paused it. It is empty if a person did.
+	PausedBy string `json:"paused_by,omitempty"`
 	// Since is the time before which no slot or file counts.
 	Since time.Time `json:"since"`
 
@@ -73,6 +75,11 @@ type Site struct {
 
 // Live reports whether the entry starts runs.
 func (e *Entry) Live() bool { return !e.Paused && !e.Cancelled }
+
+// PausedByAnother reports whether the entry was paused by a person, or by another agent than this.
+func (e *Entry) PausedByAnother(agent string) bool {
+	return e.Paused && !e.Cancelled && (e.PausedBy == "" || e.PausedBy != agent)
+}
 
 // Given returns the entry's inputs as a run takes them.
 func (e *Entry) Given() map[string]any {
@@ -169,12 +176,17 @@ func (t *Timetable) Drop(gone func(*Entry) bool) []*Entry {
 
 // Adopt makes the timetable agree with a header that is approved now. An entry
 // whose line is unchanged keeps its anchor, its state and whatever overrides it.
+// A pause outlasts an edit of the line too.
 func (t *Timetable) Adopt(h runner.Header, site Site, localZone func() string, now time.Time) error {
 	t.Routes, t.NoCatchUp = h.Notify, h.CatchUp != nil && !*h.CatchUp
 	if line := [2]string{h.Schedule, h.Timezone}; line != t.Header {
 		t.Header = line
-		t.Drop(func(e *Entry) bool { return e.Kind == KindTime && (e.FromHeader || e.Overrides) })
 		e := &Entry{Kind: KindTime, FromHeader: true}
+		for _, old := range t.Drop(func(e *Entry) bool { return e.Kind == KindTime && (e.FromHeader || e.Overrides) }) {
+			if old.Paused && !old.Cancelled && !e.PausedByAnother(old.PausedBy) {
+				e.Paused, e.PausedBy = true, old.PausedBy
+			}
+		}
 		if h.Schedule != "" {
 			if err := e.Retime(h.Schedule, cmp.Or(h.Timezone, localZone()), now); err != nil {
 				return h.At("schedule", effect.AsFault(err, effect.KindSyntax))
