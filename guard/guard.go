@@ -36,6 +36,12 @@ type Settings struct {
 	// RequestTTL is how long a request waits for a person, and UndoSize how many bytes of copies a run may keep.
 	RequestTTL time.Duration
 	UndoSize   int64
+	// MaxOutput is how many bytes of its output a run keeps, or 0 for the default.
+	MaxOutput int64
+	// Dedicated is set if this process makes one run at a time, and may be killed when that outlives its limit.
+	Dedicated bool
+	// Stopping, unless it is nil, is called when a run is out of time or has been cancelled.
+	Stopping func()
 	// NoSeals turns off running and approving by a hash that was reviewed elsewhere.
 	NoSeals bool
 	Now     func() time.Time

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -15,7 +16,8 @@ const killPatience = 2 * time.Second
 type process struct {
 	pid, parent, group, session int
 	// born orders processes by age, and tells apart two that had the same id.
-	born int64
+	born    int64
+	stopped bool
 }
 
 // tree finds the processes of a job. It costs nothing until the job must be ended.
@@ -23,13 +25,17 @@ type tree struct {
 	// sessions are those of the stages. Each is also the id of a process group.
 	sessions []int
 	mark     string
+	// wide is set if the marks that go on from that one after a slash count too.
+	wide bool
+	// owner is the process that started the job.
+	owner int
 	// known remembers members, which the death of a parent may cut loose.
 	known map[int]int64
 }
 
 // endTree sends each process of a job one SIGTERM and, to those that outlast grace, SIGKILL.
 func endTree(sessions []int, mark string, grace time.Duration) {
-	t := tree{sessions: sessions, mark: mark, known: map[int]int64{}}
+	t := tree{sessions: sessions, mark: mark, owner: os.Getpid(), known: map[int]int64{}}
 	members := t.members()
 	t.signal(members, syscall.SIGTERM)
 	t.signal(members, syscall.SIGCONT) // a stopped process cannot tidy up
@@ -76,11 +82,11 @@ func (t *tree) signal(members []process, sig syscall.Signal) {
 func (t *tree) members() []process {
 	all := processes()
 	var since int64
-	self := os.Getpid()
-	if i := slices.IndexFunc(all, func(p process) bool { return p.pid == self }); i >= 0 {
+	if i := slices.IndexFunc(all, func(p process) bool { return p.pid == t.owner }); i >= 0 {
 		since = all[i].born
-		all = slices.Delete(all, i, i+1)
 	}
+	self := os.Getpid()
+	all = slices.DeleteFunc(all, func(p process) bool { return p.pid == self })
 	var found []process
 	below := map[int][]process{}
 	for _, p := range all {
@@ -111,7 +117,7 @@ func (t *tree) marks(pid int) bool {
 		return false
 	}
 	for entry := range bytes.SplitSeq(environment(pid), []byte{0}) {
-		if string(entry) == t.mark {
+		if rest, ok := strings.CutPrefix(string(entry), t.mark); ok && (rest == "" || t.wide && rest[0] == '/') {
 			return true
 		}
 	}
