@@ -147,10 +147,15 @@ func (g *Guard) record(r *Review, a *Approval) error {
 		texts[file.Digest] = file.text
 	}
 	return g.store.Update(func(tx *stores.Tx) error {
-		if old := r.Previous; old != nil && old.Path != a.Path {
-			if err := inheritState(tx, old.Path, a.Path); err != nil {
-				return err
-			}
+		// The person may have taken long over the review, and these two may have changed meanwhile.
+		stored, err := decode[Approval](tx.Get(stores.TableApprovals, a.Path))
+		if stored != nil {
+			a.Supervised, a.Signed = stored.Supervised, stored.Signed
+		} else if old := r.Previous; err == nil && old != nil && old.Path != a.Path {
+			err = cmp.Or(inheritState(tx, old.Path, a.Path), inheritCopies(tx, old, a))
+		}
+		if err != nil {
+			return err
 		}
 		if p.Rider != nil {
 			if err := p.Rider.Keep(tx, a); err != nil {
@@ -184,6 +189,7 @@ func (g *Guard) extend(p *Plan, grants Grants) (*Approval, error) {
 }
 
 // Revoke withdraws an approval with its grants. The next run is supervised from the start.
+// Its copies on other machines are left to [Guard.Recall].
 func (g *Guard) Revoke(path string) (*Approval, error) {
 	a, err := g.amend(path, func(a *Approval) error {
 		a.Revoked, a.Grants, a.Given = true, Grants{}, nil

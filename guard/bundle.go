@@ -78,12 +78,7 @@ func (g *Guard) Pack(p *Plan, rider, inputs json.RawMessage) (*Bundle, error) {
 		return nil, err
 	}
 	b.Signature = ed25519.Sign(private, append([]byte(signedAs), b.Body...))
-	if a := load.Approval; !a.Signed.Equal(a.At) {
-		if err = g.audit(a, "sign", fmt.Sprintf("signed %.12s for the machines that trust %s", a.Seal, b.Key), nil); err == nil {
-			_, err = g.amend(p.Path, func(stored *Approval) error { stored.Signed = a.At; return nil })
-		}
-	}
-	return b, err
+	return b, g.noteSigned(load.Approval, b.Key)
 }
 
 func packFiles(p *Plan) (files []packedFile, err error) {

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -62,22 +63,32 @@ func (e *Engine) ApproveShown(ctx context.Context, fileOrName, fingerprint strin
 	return approval, err
 }
 
-// Revoke withdraws a workflow's approval.
+// Revoke withdraws a workflow's approval, here and on every cluster that wfa-worker sent it to. If a cluster
+// cannot be reached, it returns the approval, which is revoked here, and an error. Call it again until it succeeds.
 func (e *Engine) Revoke(fileOrName string) (*guard.Approval, error) {
 	target, err := e.core.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	return e.core.Guard.Revoke(target.Path)
+	a, err := e.core.Guard.Revoke(target.Path)
+	if a == nil {
+		return nil, err
+	}
+	return a, cmp.Or(e.Bundles().Recall(target.Path), err)
 }
 
 // Supervise sets whether a person must confirm every step of an approved workflow.
+// No worker has a person, so turning it on withdraws the workflow from clusters as [Engine.Revoke] does.
 func (e *Engine) Supervise(fileOrName string, on bool) (*guard.Approval, error) {
 	target, err := e.core.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	return e.core.Guard.Supervise(target.Path, on)
+	a, err := e.core.Guard.Supervise(target.Path, on)
+	if err != nil || !on {
+		return a, err
+	}
+	return a, e.Bundles().Recall(target.Path)
 }
 
 // Explain tells what the guard makes of a command line, and runs nothing. With

@@ -16,12 +16,32 @@ import (
 // Data measures each category of what wfa keeps.
 func (e *Engine) Data() ([]stores.Category, error) { return e.core.Store.Usage() }
 
-// Purge removes a category of [Engine.Data], or "all", for good.
+// Purge removes a category of [Engine.Data], or "all", for good. An approval is first withdrawn from
+// the clusters that have it, and nothing is removed while one of those cannot be reached.
 func (e *Engine) Purge(category string) error {
 	if err := e.core.Guard.OutsideRun(); err != nil {
 		return err
 	}
+	if category == "approvals" || category == "all" {
+		// Approvals that cannot be read tell of no cluster, and purging is the way to be rid of them.
+		approvals, _, _ := e.core.Guard.Ledger()
+		var unreached error
+		for _, a := range approvals {
+			if !a.Signed.IsZero() {
+				unreached = cmp.Or(unreached, e.Bundles().Recall(a.Path))
+			}
+		}
+		if unreached != nil {
+			return nothingPurged(unreached)
+		}
+	}
 	return cmp.Or(e.core.Store.Purge(category, e.core.Guard.Actor()), e.core.Board.Stamp(schedule.StampTimetables))
+}
+
+func nothingPurged(err error) error {
+	fault := *effect.AsFault(err, effect.KindNetwork)
+	fault.Message = "nothing was purged: " + fault.Message
+	return &fault
 }
 
 // StoredAt returns the path under which wfa keeps data of a workflow, even one
@@ -62,7 +82,7 @@ func (e *Engine) StoredAt(fileOrName string) (string, error) {
 }
 
 // PurgeWorkflow removes every byte that wfa keeps of a workflow. The audit
-// still verifies, and shows that a purge happened.
+// still verifies, and shows that a purge happened. Clusters come first, as in [Engine.Purge].
 func (e *Engine) PurgeWorkflow(fileOrName string) error {
 	if err := e.core.Guard.OutsideRun(); err != nil {
 		return err
@@ -70,6 +90,9 @@ func (e *Engine) PurgeWorkflow(fileOrName string) error {
 	path, err := e.StoredAt(fileOrName)
 	if err != nil {
 		return err
+	}
+	if err := e.Bundles().Recall(path); err != nil {
+		return nothingPurged(err)
 	}
 	return cmp.Or(e.core.Store.PurgeWorkflow(path, e.core.Guard.Actor()), e.core.Board.Stamp(schedule.StampTimetables))
 }

@@ -45,6 +45,7 @@ type terms struct {
 func (sv *Service) Key() (guard.Key, error) { return sv.core.Guard.Key() }
 
 // Pack signs an approved workflow. Inputs, unless nil, must be enough for a run.
+// A revocation reaches the bundle only if [Service.Track] is told where it goes, or if the caller tells its own keeper.
 func (sv *Service) Pack(fileOrName string, inputs map[string]any) (*Parcel, error) {
 	target, err := sv.core.Locate(fileOrName)
 	if err != nil {

@@ -70,9 +70,6 @@ func (c *approveCmd) Run(s *session, engine *workflows.Engine) error {
 // announce tells of a change to an approval.
 func (r reporting) announce(s *session, a *guard.Approval, news string) error {
 	s.console.Sayf("%s %s", a.Workflow, news)
-	if !a.Signed.IsZero() && (a.Revoked || a.Supervised) {
-		s.console.Sayf("a signed copy may still run on a cluster; stop that with: wfa-worker revoke %s", a.Workflow)
-	}
 	return r.report(s, a, func(term.Screen) string { return "" })
 }
 
@@ -131,23 +128,43 @@ func (c *approveCmd) due(s *session, engine *workflows.Engine) (reviews []*guard
 }
 
 type revokeCmd struct {
-	Workflow string `arg:"" name:"file|name" help:"A Lua or WorkflowSkill file, or the name of a known workflow."`
+	Workflow       string `arg:"" name:"file|name" help:"A Lua or WorkflowSkill file, or the name of a known workflow."`
+	ForgetClusters bool   `help:"Give up on the clusters that cannot be reached, because they are gone for good."`
 	reporting
 }
 
-func (revokeCmd) Help() string { return "Example:\n\n\twfa revoke report" }
+func (revokeCmd) Help() string {
+	return "It also stops the workflow on every cluster that it was sent to, and fails until it has.\n\nExample:\n\n\twfa revoke report"
+}
 
 func (c *revokeCmd) Run(s *session, engine *workflows.Engine) error {
 	approval, err := engine.Revoke(c.Workflow)
-	if err != nil {
-		return err
+	news := "is no longer approved"
+	switch {
+	case approval == nil:
+	case err == nil && !approval.Signed.IsZero():
+		news += ", here or on any cluster that wfa keeps track of"
+	case err != nil && c.ForgetClusters && effect.AsFault(err, effect.KindStorage).Kind == effect.KindNetwork:
+		s.console.Sayf("giving up, although %v", err)
+		err = engine.Bundles().Forget(approval.Path)
 	}
-	return c.announce(s, approval, "is no longer approved")
+	return c.announceUnless(err, s, approval, news)
+}
+
+// announceUnless tells of a change that has to reach clusters too. With an error, it may have been made here alone.
+func (r reporting) announceUnless(err error, s *session, a *guard.Approval, news string) error {
+	if err == nil {
+		return r.announce(s, a, news)
+	}
+	if a != nil {
+		s.console.Sayf("on this machine, %s %s", a.Workflow, news)
+	}
+	return err
 }
 
 type superviseCmd struct {
 	Workflow string `arg:"" name:"file|name" help:"A Lua or WorkflowSkill file, or the name of a known workflow."`
-	Setting  string `arg:"" name:"on|off" enum:"on,off" help:"While it is on, the workflow cannot run headless."`
+	Setting  string `arg:"" name:"on|off" enum:"on,off" help:"While it is on, the workflow cannot run headless, here or on a cluster."`
 	reporting
 }
 
@@ -155,8 +172,5 @@ func (superviseCmd) Help() string { return "Example:\n\n\twfa supervise report o
 
 func (c *superviseCmd) Run(s *session, engine *workflows.Engine) error {
 	approval, err := engine.Supervise(c.Workflow, c.Setting == "on")
-	if err != nil {
-		return err
-	}
-	return c.announce(s, approval, "has supervision turned "+c.Setting)
+	return c.announceUnless(err, s, approval, "has supervision turned "+c.Setting)
 }

@@ -1,11 +1,9 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 	"time"
 
@@ -14,9 +12,7 @@ import (
 	workflowapi "go.temporal.io/api/workflow/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/log"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -33,21 +29,6 @@ const (
 
 // cluster is Temporal as the commands see it.
 type cluster struct{ client.Client }
-
-// connect follows Temporal's own conventions: a profile of temporal.toml, and over that the TEMPORAL_ variables.
-func connect(ctx context.Context, profile string, logs slog.Handler) (cluster, error) {
-	options, err := envconfig.LoadClientOptions(envconfig.LoadClientOptionsRequest{ConfigFileProfile: profile})
-	if err != nil {
-		return cluster{}, effect.Faultf(effect.KindUsage, "cannot read Temporal's settings: %v", err)
-	}
-	options.Logger = log.NewStructuredLogger(slog.New(logs))
-	c, err := client.DialContext(ctx, options)
-	if err != nil {
-		return cluster{}, effect.Faultf(effect.KindNetwork, "cannot reach Temporal at %s: %v", cmp.Or(options.HostPort, client.DefaultHostPort), err).
-			Hintf("set TEMPORAL_ADDRESS, or start a local cluster with: just fleet")
-	}
-	return cluster{c}, nil
-}
 
 // unreachable makes a fault of an error from Temporal.
 func unreachable(err error) *effect.Fault {

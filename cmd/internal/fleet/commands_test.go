@@ -36,6 +36,7 @@ func TestCommands(t *testing.T) {
 		"state and secrets": stateAndSecrets, "confirm": confirming, "budget and revocation": budgetAndRevocation, "refusals": refusals,
 		"limits": limits, "schedule": scheduling, "queues and idempotence": queuesAndIdempotence, "a long ledger": longLedger,
 		"tokens": tokenCap, "TLS and an API key": connecting,
+		"wfa revoke": revoking, "relatives of revoke": withdrawing, "an earlier release's deployment": revokingUnnoted,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -135,7 +136,6 @@ func budgetAndRevocation(l *lab) {
 
 	l.approve("thrift", source, "--max-runs=0")
 	j = l.job("thrift", time.Minute)
-	l.command(0, "stop that with: wfa-worker revoke thrift", "wfa", "revoke", "thrift")
 	l.command(0, "no worker will run", "revoke", "thrift")
 	if o := l.await(l.start(j)); o.Status != stores.StatusRefused || !strings.Contains(o.Reason, "was revoked") {
 		l.Errorf("after the revocation: %+v", o.summary)
@@ -172,8 +172,18 @@ func connecting(l *lab) {
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
 	l.settings = []string{"TEMPORAL_ADDRESS=" + front.Listener.Addr().String(), "TEMPORAL_TLS_SERVER_CA_CERT_DATA=" + string(authority), "TEMPORAL_API_KEY=right"}
 	l.command(0, "no such run", "runs", "--workflow", "none")
+	l.approve("guarded", `return 1`)
+	l.command(0, "success", "submit", "guarded")
 	l.settings = append(l.settings, "TEMPORAL_API_KEY=wrong")
 	l.command(1, "cannot reach Temporal", "runs")
+
+	// The key is not stored, and that of another cluster is not sent here. The address and the authority are stored.
+	for _, settings := range [][]string{{"TEMPORAL_ADDRESS="}, {"TEMPORAL_API_KEY=right"}} {
+		l.settings = settings
+		l.command(1, "guarded may still run on the cluster at "+front.Listener.Addr().String(), "wfa", "revoke", "guarded")
+	}
+	l.settings = []string{"TEMPORAL_ADDRESS=", "TEMPORAL_API_KEY=right"}
+	l.command(0, "no longer approved", "wfa", "revoke", "guarded")
 }
 
 func refusals(l *lab) {

@@ -20,6 +20,7 @@ import (
 	"github.com/workflow-automator/wfa/cmd/internal/term"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
+	"github.com/workflow-automator/wfa/workflows/bundle"
 )
 
 type grammar struct {
@@ -38,6 +39,7 @@ type grammar struct {
 	Runs   runsCmd   `cmd:"" help:"List the cluster's runs, or show one."`
 	Resume resumeCmd `cmd:"" help:"Answer a run that waits, or go on with one that failed, on its own worker."`
 	Cancel cancelCmd `cmd:"" help:"Stop a run, or give up its wait."`
+	Recall recallCmd `cmd:"" hidden:"" help:"Take a revocation to a cluster, for wfa."`
 }
 
 // session is what every command runs with.
@@ -47,6 +49,8 @@ type session struct {
 	console *term.Console
 	engine  *workflows.Engine
 	cluster cluster
+	// settings are those that reached the cluster.
+	settings settings
 }
 
 // Main runs wfa-worker with the given arguments, and returns its exit code.
@@ -81,16 +85,21 @@ func (s *session) execute(args []string) error {
 	if err != nil {
 		return effect.Faultf(effect.KindUsage, "%v", err).Hintf("see: wfa-worker --help")
 	}
+	command := parsed.Selected().Name
+	if command == bundle.RecallCommand { // it needs no store, and its order names the cluster
+		return parsed.Run(s)
+	}
 	if s.engine, err = workflows.Open(workflows.Options{}); err != nil {
 		return err
 	}
 	defer s.engine.Close()
-	if command := parsed.Selected().Name; command != "key" && command != "plan" {
+	if command != "key" && command != "plan" {
 		logs := slog.DiscardHandler
 		if command == "serve" {
 			logs = slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})
 		}
-		if s.cluster, err = connect(s.ctx, s.Profile, logs); err != nil {
+		s.settings = presentSettings(s.Profile)
+		if s.cluster, err = s.settings.connect(s.ctx, logs); err != nil {
 			return err
 		}
 		defer s.cluster.Close()

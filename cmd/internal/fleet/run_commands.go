@@ -74,7 +74,7 @@ func (c *submitCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	if err := s.cluster.seed(s.ctx, p); err != nil {
+	if err := s.prepare(p); err != nil {
 		return err
 	}
 	id := newID(j.Workflow)

@@ -19,6 +19,8 @@ type deployment struct {
 	Job       job               `json:"job"`
 	Timetable *bundle.Timetable `json:"timetable"`
 	At        time.Time         `json:"deployed_at"`
+	// Revoked, on a removal, spares what was deployed later than that.
+	Revoked time.Time `json:"revoked,omitzero"`
 }
 
 // timetable keeps a workflow's schedules with durable timers. Temporal's own Schedules
@@ -34,6 +36,9 @@ type timetable struct {
 
 // adopt keeps the progress of the entries whose times are the same. The others count from the deployment.
 func (t *timetable) adopt(d deployment) {
+	if !d.Revoked.IsZero() && t.At.After(d.Revoked) {
+		return
+	}
 	slots := map[int]time.Time{}
 	if d.Timetable != nil {
 		for _, e := range d.Timetable.Entries {

@@ -76,6 +76,24 @@ func (r routing) pack(s *session, inputs map[string]any) (*bundle.Parcel, job, e
 	return p, jobOf(p, r.Queue, r.LostAfter, inputs), nil
 }
 
+// prepare comes before a parcel is sent. It notes this cluster as one that a revocation must reach, and seeds the state.
+func (s *session) prepare(p *bundle.Parcel) error {
+	here, err := s.settings.cluster()
+	if err != nil {
+		return err
+	}
+	if err := s.engine.Bundles().Trace(p.Plan.Path, here, func(workflow string) bool {
+		known, _ := s.cluster.knows(s.ctx, workflow) // if in doubt, the copy is still looked for later
+		return known
+	}); err != nil {
+		return err
+	}
+	if err := s.engine.Bundles().Track(p, here); err != nil {
+		return err
+	}
+	return s.cluster.seed(s.ctx, p)
+}
+
 func jobOf(p *bundle.Parcel, queue string, lostAfter time.Duration, inputs map[string]any) job {
 	return job{Workflow: p.Plan.Workflow, Bundle: p.Bundle, Inputs: inputs, Queue: queue, LostAfter: lostAfter, Patience: cmp.Or(p.Patience, longestRun)}
 }
@@ -99,7 +117,7 @@ func (c *deployCmd) Run(s *session) error {
 	if fault := fits("the bundle with its schedules", d); fault != nil {
 		return fault
 	}
-	if err := s.cluster.seed(s.ctx, p); err != nil {
+	if err := s.prepare(p); err != nil {
 		return err
 	}
 	if err := s.cluster.tell(s.ctx, timetableID(j.Workflow), timetableType, d, timetable{}); err != nil {
@@ -136,28 +154,6 @@ func (c *removeCmd) Run(s *session) error {
 		s.console.Sayf("%s is no longer deployed", name)
 	}
 	return err
-}
-
-type revokeCmd struct{ named }
-
-func (revokeCmd) Help() string {
-	return "No worker starts or resumes a run on any approval given so far. Example:\n\n\twfa-worker revoke report"
-}
-
-func (c *revokeCmd) Run(s *session) error {
-	name, upTo := c.name(s), time.Now()
-	approval, failure := s.engine.Revoke(c.Workflow)
-	if approval != nil {
-		upTo = slices.MaxFunc([]time.Time{upTo, approval.At}, time.Time.Compare)
-	}
-	if err := s.cluster.notify(s.ctx, name, notice{Revoked: upTo}); err != nil {
-		return err
-	}
-	s.console.Sayf("no worker will run a workflow named %q until it is approved and sent again", name)
-	if failure != nil {
-		s.console.Sayf("nothing was revoked on this machine: %v", failure)
-	}
-	return nil
 }
 
 type statusCmd struct{ named }
