@@ -18,13 +18,13 @@ import (
 
 // Screen writes styled text to one file.
 type Screen struct {
-	file *os.File
+	*stream
 	// live is set for a terminal that can redraw a line, and colour for one that may be coloured.
 	terminal, live, colour bool
 }
 
-func newScreen(file *os.File) Screen {
-	s := Screen{file: file, terminal: term.IsTerminal(int(file.Fd()))}
+func newScreen(file *os.File, hurried <-chan struct{}) Screen {
+	s := Screen{stream: newStream(file, hurried), terminal: term.IsTerminal(int(file.Fd()))}
 	s.colour = s.terminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	s.live = s.colour
 	return s
@@ -63,6 +63,8 @@ func (s Screen) width() int {
 type Console struct {
 	In       *os.File
 	Out, Err Screen
+	// Hurry ends the waiting for readers. From then on, what a reader does not take within a second is dropped.
+	Hurry func()
 
 	mu sync.Mutex
 	// status is what the spinner says, since when; drawn is set while it is on the screen.
@@ -75,7 +77,8 @@ type Console struct {
 
 // NewConsole returns a console on the given streams.
 func NewConsole(in, out, err *os.File) *Console {
-	return &Console{In: in, Out: newScreen(out), Err: newScreen(err)}
+	hurried := make(chan struct{})
+	return &Console{In: in, Out: newScreen(out, hurried), Err: newScreen(err, hurried), Hurry: sync.OnceFunc(func() { close(hurried) })}
 }
 
 // Interactive reports whether a person can be asked.
@@ -105,7 +108,7 @@ func (c *Console) write(s Screen, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.erase()
-	_, _ = s.file.WriteString(text) // there is nowhere left to report that
+	s.write(text)
 }
 
 // Printer returns the writer for what scripts print: exact in a pipe or file, and safe at a terminal.

@@ -75,7 +75,7 @@ func (c *Console) attend() (screen Screen, done func()) {
 	set(true)
 	if !c.Err.terminal {
 		if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			return newScreen(tty), func() { tty.Close(); set(false) }
+			return newScreen(tty, nil), func() { tty.Close(); set(false) }
 		}
 	}
 	return c.Err, func() { set(false) }

@@ -46,14 +46,14 @@ func (c *Console) spin() {
 	}
 	frames, took := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"), time.Since(c.since)
 	line := fmt.Sprintf("  %c %s  %s", frames[int(took/spinEvery)%len(frames)], took.Truncate(time.Second), c.status)
-	_, _ = c.Err.file.WriteString("\r\x1b[K" + c.Err.Paint(Dim, Cut(line, c.Err.width()-1)))
+	c.Err.write("\r\x1b[K" + c.Err.Paint(Dim, Cut(line, c.Err.width()-1)))
 	c.drawn = true
 }
 
 // erase takes the spinner off the screen. The caller holds the lock.
 func (c *Console) erase() {
 	if c.drawn {
-		_, _ = c.Err.file.WriteString("\r\x1b[K")
+		c.Err.write("\r\x1b[K")
 		c.drawn = false
 	}
 }

@@ -87,7 +87,7 @@ func (w *Watcher) Observe(e guard.Event) {
 	case guard.EventEffectEnded:
 		w.effectEnded(e, margin)
 	case guard.EventRetry:
-		w.say(margin + w.screen.Paint(Yellow, "↻ ") + Line(e.Note) + "; trying again in " + effect.FormatDuration(e.Duration))
+		w.say(margin + w.screen.Paint(Yellow, "↻ ") + Line(effect.Clip(e.Note)) + "; trying again in " + effect.FormatDuration(e.Duration))
 	case guard.EventNotice:
 		w.say(margin + indent(e.Text, margin+"  "))
 	case guard.EventWarning:
