@@ -49,6 +49,11 @@ func (g *Guard) readyForEvent(ctx context.Context, p *Plan, o Options) (map[stri
 	if !byEvent(o.Cause) {
 		return nil, nil
 	}
+	return g.tryPreflight(ctx, p)
+}
+
+// tryPreflight is the preflight with no run.
+func (g *Guard) tryPreflight(ctx context.Context, p *Plan) (secrets map[string]string, _ error) {
 	gate := g.newGate(p, Options{}, admission{mode: ModeHeadless, keeping: keepNothing})
 	if err := gate.preflight(ctx); err != nil {
 		return nil, gate.maskFault(err)
@@ -82,4 +87,20 @@ func (g *Gate) missing(ctx context.Context, item *Item) *effect.Fault {
 		}
 	}
 	return nil
+}
+
+// Ready returns the approval on which a headless run of the plan would stand now, or says why there is none.
+// It changes and records nothing. With preflight set, it also looks for the programs, channels and secrets of the plan.
+func (g *Guard) Ready(ctx context.Context, p *Plan, preflight bool) (*Approval, error) {
+	a, err := g.Approval(p.Path)
+	if err != nil {
+		return nil, err
+	}
+	if state := a.State(p.Seal, g.settings.Now()); state != StateApproved {
+		return nil, effect.Faultf(effect.KindWaiting, "%s", (&Review{Plan: p, State: state, Previous: a}).Situation())
+	}
+	if preflight {
+		_, err = g.tryPreflight(ctx, p)
+	}
+	return a, err
 }

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"context"
+	"os/exec"
 	"time"
 
 	"github.com/workflow-automator/wfa/workflows/internal/daemon"
@@ -10,7 +11,7 @@ import (
 // DaemonOptions say how schedules are run.
 type DaemonOptions struct {
 	// Job runs one job, by having [Engine.RunDue] called with the same arguments,
-	// best in a process of its own. By default it is called in this one.
+	// best in a [Options.Dedicated] process that [Engine.RunJobProcess] starts. By default it is called in this one.
 	Job func(path string, upTo time.Time) error
 	// Log gets a line about the scheduler itself, and one for each run in this process.
 	Log func(line string)
@@ -35,4 +36,19 @@ func (e *Engine) Tick(ctx context.Context, o DaemonOptions) error {
 // processes may call it at once. A run that fails is told of, and is no error.
 func (e *Engine) RunDue(ctx context.Context, path string, upTo time.Time, log func(line string)) error {
 	return daemon.RunDue(ctx, e.core, path, upTo, log)
+}
+
+// RunJobProcess runs the process of a job to its end. If that is stuck even before its run starts, it is killed.
+func (e *Engine) RunJobProcess(job *exec.Cmd) error {
+	if err := job.Start(); err != nil {
+		return err
+	}
+	defer e.core.Guard.LeaseJob(job.Process.Pid)()
+	return job.Wait()
+}
+
+// Backstop kills each [Options.Dedicated] process that outlives its time limit, with its programs, until stop
+// is called. The run is recorded as timed out, and reported. [Engine.Daemon] and [Engine.Tick] do this themselves.
+func (e *Engine) Backstop(ctx context.Context, log func(line string)) (stop func()) {
+	return daemon.Backstop(ctx, e.core, log)
 }

@@ -57,6 +57,12 @@ type Options struct {
 	Environ []string
 	// Now stands in for the clock.
 	Now func() time.Time
+	// Dedicated says that this process makes one run at a time, and nothing else. If it cannot end a run
+	// that has outlived its limit, a daemon, a tick or a dashboard of the same home kills the process.
+	Dedicated bool
+	// Stopping is called when a run is out of time or has been cancelled. A Stdout or an observer
+	// that is blocked should then return.
+	Stopping func()
 }
 
 // Engine is safe for concurrent use, and any number of engines and processes may share one home.
@@ -71,6 +77,7 @@ func Open(o Options) (*Engine, error) {
 		o.Now = time.Now
 	}
 	c := &core.Core{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: guard.Settings{Environ: o.Environ, Now: o.Now}}
+	c.Settings.Dedicated, c.Settings.Stopping = o.Dedicated, o.Stopping
 	getenv := c.Settings.Getenv
 	var err error
 	if c.Dir, err = filepath.Abs(o.Dir); err != nil {
@@ -116,7 +123,7 @@ func configureGuard(c *core.Core) {
 	s.SensitiveSites, s.Secrets = file.Guard.SensitiveSites, file.Secrets
 	s.TTL, s.NoSeals = file.Approvals.TTL.Duration, !file.Approvals.AllowSeal
 	s.RequestTTL, s.UndoSize = file.Approvals.RequestTTL.Duration, file.Undo.MaxSize.Bytes
-	s.Browser, s.Uses = file.Browser.Path, c.LookUpUse
+	s.Browser, s.Uses, s.MaxOutput = file.Browser.Path, c.LookUpUse, file.Runs.MaxOutput.Bytes
 	s.DashboardDir, s.DashboardURL = filepath.Join(c.Folders.Data, "dashboard"), file.Dashboard.BaseURL.Address
 }
 

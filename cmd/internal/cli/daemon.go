@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -19,14 +20,15 @@ type schedulerFlags struct {
 }
 
 // options has each job run by this program in a process of its own, which no signal to the scheduler reaches.
-func (f schedulerFlags) options(s *session) (workflows.DaemonOptions, error) {
+func (f schedulerFlags) options(s *session, engine *workflows.Engine) (workflows.DaemonOptions, error) {
+	s.console.Hurry() // no schedule waits for the reader of the log
 	self, err := os.Executable()
 	return workflows.DaemonOptions{
 		MaxJobs: int(f.MaxJobs), Log: s.log,
 		Job: func(path string, upTo time.Time) error {
 			job := exec.Command(self, "schedule", "job", path, strconv.FormatInt(upTo.UnixNano(), 10))
 			job.Stdout, job.Stderr, job.SysProcAttr = os.Stdout, os.Stderr, &syscall.SysProcAttr{Setsid: true}
-			if err := job.Run(); err != nil {
+			if err := engine.RunJobProcess(job); err != nil {
 				return fmt.Errorf("the job of %s: %w", path, err)
 			}
 			return nil
@@ -34,8 +36,11 @@ func (f schedulerFlags) options(s *session) (workflows.DaemonOptions, error) {
 	}, err
 }
 
+// longestLine is where a line of the log is cut. The run has the rest.
+const longestLine = 2000
+
 func (s *session) log(line string) {
-	s.console.Say(term.Clock(time.Now()) + "  " + term.Line(line) + "\n")
+	s.console.Say(term.Clock(time.Now()) + "  " + term.Cut(term.Line(effect.Clip(line)), longestLine) + "\n")
 }
 
 type daemonCmd struct {
@@ -49,7 +54,7 @@ func (daemonCmd) Help() string {
 }
 
 func (c *daemonCmd) Run(s *session, engine *workflows.Engine) error {
-	o, err := c.options(s)
+	o, err := c.options(s, engine)
 	if o.Listen = c.Listen; err != nil {
 		return err
 	}
@@ -66,7 +71,7 @@ type tickCmd struct{ schedulerFlags }
 func (tickCmd) Help() string { return "Example, in a crontab:\n\n\t* * * * * wfa schedule tick" }
 
 func (c *tickCmd) Run(s *session, engine *workflows.Engine) error {
-	o, err := c.options(s)
+	o, err := c.options(s, engine)
 	if err != nil {
 		return err
 	}
@@ -80,7 +85,8 @@ type jobCmd struct {
 }
 
 func (c *jobCmd) Run(s *session) (err error) {
-	if s.engine, err = workflows.Open(workflows.Options{Dir: "/"}); err != nil {
+	s.console.Hurry()
+	if s.engine, err = workflows.Open(s.dedicate(workflows.Options{Dir: "/"})); err != nil {
 		return err
 	}
 	return s.engine.RunDue(s.ctx, c.Path, time.Unix(0, c.UpTo), s.log)

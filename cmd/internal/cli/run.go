@@ -49,10 +49,11 @@ func (c *runCmd) Run(s *session) error {
 
 // open returns an engine whose scripts leave stdout to the JSON, if that is asked for.
 func (c watching) open(s *session) (*workflows.Engine, error) {
+	printTo := s.console.Out
 	if c.JSON {
-		return s.openPrinting(s.console.Err)
+		printTo = s.console.Err
 	}
-	return s.open()
+	return s.openWith(s.dedicate(workflows.Options{Stdout: s.console.Printer(printTo)}))
 }
 
 // watch shows the run that start makes, and how it ended.

@@ -48,7 +48,7 @@ func (c *runsListCmd) Run(s *session, engine *workflows.Engine) error {
 
 type runsShowCmd struct {
 	ID  string `arg:"" name:"run" help:"A run's id, a unique start or end of it, or 'last'."`
-	Log bool   `help:"Print all that the run's programs and print wrote."`
+	Log bool   `help:"Print what the run's programs and print wrote."`
 	reporting
 }
 

@@ -22,11 +22,11 @@ type session struct {
 	engine  *workflows.Engine
 	// onInterrupt, once it is set, takes Ctrl-C in place of ctx.
 	onInterrupt atomic.Pointer[context.CancelCauseFunc]
+	dedicated   atomic.Bool
 }
 
-// openPrinting returns the engine, which asks at the terminal if there is one. Scripts print to printTo.
-func (s *session) openPrinting(printTo term.Screen) (_ *workflows.Engine, err error) {
-	options := workflows.Options{Stdout: s.console.Printer(printTo)}
+// openWith returns the engine, which asks at the terminal if there is one.
+func (s *session) openWith(options workflows.Options) (_ *workflows.Engine, err error) {
 	if s.console.Interactive() {
 		options.Approver = s.console
 	}
@@ -34,7 +34,19 @@ func (s *session) openPrinting(printTo term.Screen) (_ *workflows.Engine, err er
 	return s.engine, err
 }
 
-func (s *session) open() (*workflows.Engine, error) { return s.openPrinting(s.console.Out) }
+func (s *session) open() (*workflows.Engine, error) {
+	return s.openWith(workflows.Options{Stdout: s.console.Printer(s.console.Out)})
+}
+
+// lastResort is how long a process that makes one run may outlive a signal.
+const lastResort = 30 * time.Second
+
+// dedicate is for a command that makes one run at a time. A signal ends it even if it is stuck outside the script.
+func (s *session) dedicate(options workflows.Options) workflows.Options {
+	s.dedicated.Store(true)
+	options.Dedicated, options.Stopping = true, s.console.Hurry
+	return options
+}
 
 // watchSignals ends the context at the first signal, so that a run can end its
 // programs and its record. A second Ctrl-C ends the process at once.
@@ -55,6 +67,9 @@ func (s *session) watchSignals() (stop func()) {
 			} else {
 				cancel(effect.Faultf(effect.KindInterrupted, "interrupted by a signal (%v)", got))
 			}
+		}
+		if s.console.Hurry(); s.dedicated.Load() {
+			time.AfterFunc(lastResort, func() { os.Exit(exitInterrupted) })
 		}
 		first := time.Now()
 		for got := range signals {

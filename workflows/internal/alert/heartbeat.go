@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -14,7 +15,10 @@ import (
 const heartbeatUse = "heartbeat"
 
 // Heartbeat is an address, or the name of a secret that holds one, whose monitor notices when it is no longer fetched.
-type Heartbeat struct{ URL, Secret string }
+type Heartbeat struct {
+	URL, Secret string
+	failing     bool
+}
 
 // Effect implements [effect.Describer].
 func (b Heartbeat) Effect() (effect.Effect, error) {
@@ -22,8 +26,11 @@ func (b Heartbeat) Effect() (effect.Effect, error) {
 	return effect.Effect{Call: "heartbeat", Uses: []effect.Use{use}, Timeout: 10 * time.Second}, nil
 }
 
-// Beat fetches the heartbeat's address.
+// Beat fetches the heartbeat's address if all is well. If not, it tells the monitor so, or else stays silent.
 func (o *Office) Beat(ctx context.Context, b Heartbeat) error {
+	if b.failing = !o.Healthy(ctx); ctx.Err() != nil {
+		return ctx.Err() // the check may have been cut short
+	}
 	return o.Guard.System(ctx, "", "", guard.Grants{{Kind: heartbeatUse, Value: "monitor"}}, func(ctx context.Context) error {
 		_, err := guard.Do(ctx, b, b.fetch)
 		return err
@@ -42,6 +49,9 @@ func (b Heartbeat) fetch(ctx context.Context, h *guard.Handles) (int, error) {
 	if err != nil {
 		return 0, effect.Faultf(effect.KindUsage, "alerts.heartbeat_url is not a web address")
 	}
+	if b.failing && !signalFailure(req.URL) {
+		return 0, nil
+	}
 	res, err := (&http.Client{Transport: service}).Do(req)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return 0, effect.Faultf(effect.KindNetwork, "heartbeat: %v", failed.Err)
@@ -51,4 +61,28 @@ func (b Heartbeat) fetch(ctx context.Context, h *guard.Handles) (int, error) {
 		return 0, effect.Faultf(effect.KindHTTP, "heartbeat: the monitor answered %d", res.StatusCode)
 	}
 	return res.StatusCode, nil
+}
+
+// signalFailure changes a monitor's address into the one that reports a failure, and reports whether it knows one.
+// An unknown monitor might count any request as a success, whereas all take silence as a failure.
+func signalFailure(address *url.URL) bool {
+	host, path, query := strings.ToLower(address.Hostname()), address.Path, address.Query()
+	switch {
+	case host == "cronitor.link" || strings.HasSuffix(host, ".cronitor.link"):
+		if !strings.HasPrefix(path, "/p/") || strings.Count(strings.TrimSuffix(path, "/"), "/") != 3 { // older forms have the state in the path
+			return false
+		}
+		query.Set("state", "fail")
+		address.RawQuery = query.Encode()
+	case strings.Contains(path, "/api/push/"): // Uptime Kuma
+		query.Set("status", "down")
+		query.Set("msg", "a workflow cannot run")
+		address.RawQuery = query.Encode()
+	case host == "hc-ping.com", strings.Contains(path, "/ping/"), // Healthchecks, hosted or your own
+		strings.HasPrefix(path, "/api/v1/heartbeat/"): // Better Stack
+		*address = *address.JoinPath("fail")
+	default:
+		return false
+	}
+	return true
 }

@@ -39,6 +39,8 @@ type Office struct {
 	Dashboard string
 	// Wake is called when a message is left for later.
 	Wake func() error
+	// Healthy reports whether every schedule and trigger can run. Only the heartbeat needs it.
+	Healthy func(context.Context) bool
 }
 
 // Subject is a workflow, and the source of its runs that has news, such as one schedule.

@@ -72,6 +72,7 @@ type Config struct {
 		KeepOutput Duration `toml:"keep_output"`
 		KeepRuns   int      `toml:"keep_runs"`
 		MaxMemory  Size     `toml:"max_memory"`
+		MaxOutput  Size     `toml:"max_output"`
 	} `toml:"runs"`
 	Audit struct {
 		MaxSize Size `toml:"max_size"`
@@ -206,6 +207,8 @@ func (c *Config) check() error {
 		return errors.New("audit.max_size must be at least 1MiB")
 	case c.Runs.MaxMemory.Bytes != 0 && c.Runs.MaxMemory.Bytes < 16<<20:
 		return errors.New("runs.max_memory must be at least 16MiB")
+	case c.Runs.MaxOutput.Bytes != 0 && c.Runs.MaxOutput.Bytes < guard.MinOutput:
+		return errors.New("runs.max_output must be at least 1MiB")
 	case c.Daemon.MaxBody.Bytes > 5<<20:
 		return errors.New("daemon.max_body must be at most 5MiB")
 	}

@@ -32,6 +32,7 @@ func Run(ctx context.Context, c *core.Core, o Options) error {
 	}
 	defer leave()
 	d := newDaemon(ctx, c, o, os.Getpid())
+	defer Backstop(ctx, c, d.Log)()
 	if c.Config.Workshop.Mode != workshop.ModeOff {
 		r := &reviewer{core: c, log: d.Log}
 		d.Job, d.Chores = r.around(d.Job), r.after(d.Chores)
@@ -42,7 +43,9 @@ func Run(ctx context.Context, c *core.Core, o Options) error {
 
 // Tick runs what is due now, and returns when that is done.
 func Tick(ctx context.Context, c *core.Core, o Options) error {
-	return newDaemon(ctx, c, o, 0).Tick(ctx)
+	d := newDaemon(ctx, c, o, 0)
+	defer Backstop(ctx, c, d.Log)()
+	return d.Tick(ctx)
 }
 
 func newDaemon(ctx context.Context, c *core.Core, o Options, pid int) *schedule.Daemon {
@@ -53,11 +56,14 @@ func newDaemon(ctx context.Context, c *core.Core, o Options, pid int) *schedule.
 	if o.Job == nil {
 		o.Job = func(path string, upTo time.Time) error { return RunDue(ctx, c, path, upTo, o.Log) }
 	}
-	chores := &chores{core: c, pid: pid, log: o.Log}
-	return &schedule.Daemon{
-		Board: c.Board, Log: o.Log, Chores: chores.do,
+	d := &schedule.Daemon{
+		Board: c.Board, Log: o.Log, PID: pid,
 		MaxJobs: cmp.Or(o.MaxJobs, c.Config.Daemon.MaxJobs), Listen: cmp.Or(o.Listen, c.Config.Daemon.Listen), MaxBody: c.Config.Daemon.MaxBody.Bytes,
-		Job:  o.Job,
 		Tell: func(t *schedule.Timetable, news []schedule.News) { tell(ctx, c, t, news, o.Log) },
 	}
+	health := &health{core: c, log: o.Log, deaf: d.Deaf}
+	own, office := *c, *c.Office
+	own.Office, office.Healthy = &office, health.good
+	d.Job, d.Chores = health.around(o.Job), (&chores{core: &own, pid: pid, log: o.Log}).do
+	return d
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -20,6 +21,9 @@ import (
 // longest by upTo, if there is one and no other is running. Any number of
 // processes may call it at once. A run that fails is told of, and is no error.
 func RunDue(ctx context.Context, c *core.Core, path string, upTo time.Time, log func(line string)) error {
+	if c.Settings.Dedicated {
+		defer c.Guard.LeaseJob(os.Getpid())()
+	}
 	t, err := c.Board.Load(path)
 	if err != nil {
 		return err
@@ -57,9 +61,7 @@ func RunDue(ctx context.Context, c *core.Core, path string, upTo time.Time, log 
 		line += ": " + run.Error.Error()
 	}
 	log(line)
-	if failure := c.Office.Report(ctx, subject, run); failure != nil {
-		log("error: " + failure.Error())
-	}
+	logError(log, c.Office.Report(ctx, subject, run))
 	if run.ID == "" { // it could not even be recorded
 		err = cmp.Or[error](err, run.Error)
 	}
@@ -88,8 +90,6 @@ func finishParked(ctx context.Context, c *core.Core, job *schedule.Job, log func
 	}
 	why := "the schedule could not resume it: " + err.Error()
 	log(fmt.Sprintf("%s: run %s waits no longer: %s", name, job.Parked.Run, why))
-	if err := c.Guard.Dismiss(job.Parked, why); err != nil {
-		log("error: " + err.Error())
-	}
+	logError(log, c.Guard.Dismiss(job.Parked, why))
 	return true
 }

@@ -32,8 +32,7 @@ func tell(ctx context.Context, c *core.Core, t *schedule.Timetable, news []sched
 				err = c.Office.Missed(ctx, subject, line+"\nSee its schedule with: wfa schedule list")
 			}
 		}
-		if log(line); err != nil {
-			log("error: " + err.Error())
-		}
+		log(line)
+		logError(log, err)
 	}
 }

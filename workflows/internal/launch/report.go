@@ -8,7 +8,9 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/history"
 	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/schedule"
 )
 
 // reportManual tells of a run that no schedule started. A person at a terminal has seen a failure already.
@@ -51,4 +53,23 @@ func reportResumed(ctx context.Context, c *core.Core, h *guard.History, run *run
 		return err
 	}
 	return cmp.Or(err, c.Office.Report(ctx, alert.SubjectOf(t, entry), run))
+}
+
+// ReportKilled tells of a run whose process was killed at its limit, and so could not. Job is set if a scheduler had started that process.
+func ReportKilled(ctx context.Context, c *core.Core, id string, job bool) error {
+	run, _, err := history.Log(c, id)
+	switch {
+	case err != nil:
+		return err
+	case run.Follows != "":
+		h, err := c.Guard.Claim(id)
+		if err != nil {
+			return err
+		}
+		defer h.Release()
+		return reportResumed(ctx, c, h, run, true)
+	case job || run.Mode == schedule.KindFile || run.Mode == schedule.KindWebhook: // its timetable notices, and tells
+		return nil
+	}
+	return reportManual(ctx, c, runner.Target{Path: run.Path}, run, true)
 }

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -38,7 +39,7 @@ type Log struct {
 	FollowedBy []string `json:"followed_by,omitempty"`
 	// Undo lists what the run reversed, and what it could not.
 	Undo []guard.Reversal `json:"undo,omitempty"`
-	// OutputFile holds all that the run printed, if there is any and it has not been pruned.
+	// OutputFile holds what the run printed, or the start and the end of that, if there is any and it has not been pruned.
 	OutputFile string `json:"log,omitempty"`
 
 	// Review, Approval and Approved are set for a run that has just ended, as in [guard.Result].
@@ -148,9 +149,14 @@ func (l *Log) LastOutput(size int64) (text string, cut bool) {
 		return "", false
 	}
 	defer f.Close()
-	at, _ := f.Seek(-size, io.SeekEnd) // a shorter file is read from its start
-	data, _ := io.ReadAll(io.LimitReader(f, size))
-	return strings.ToValidUTF8(string(data), "\uFFFD"), at > 0
+	for {
+		end, _ := f.Seek(0, io.SeekEnd)
+		data := make([]byte, min(size, end))
+		// A live run may have shortened its log meanwhile.
+		if n, err := f.ReadAt(data, end-int64(len(data))); !errors.Is(err, io.EOF) {
+			return strings.ToValidUTF8(string(data[:n]), "\uFFFD"), end > size
+		}
+	}
 }
 
 // Add takes the run's next record.

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -23,6 +25,8 @@ const (
 type Daemon struct {
 	Board   *Board
 	MaxJobs int
+	// PID is that of its [Presence].
+	PID int
 	// Listen is the address for webhooks, which is opened once there is one.
 	Listen  string
 	MaxBody int64
@@ -41,6 +45,8 @@ type Daemon struct {
 	work    sync.WaitGroup
 	// calm is a time before which no timetable needs a look, or zero.
 	calm time.Time
+	// deaf is why the address for webhooks could not be opened, or nil.
+	deaf atomic.Pointer[error]
 }
 
 // Tick runs what is due now, and returns when all of that has ended.
@@ -77,7 +83,8 @@ func (d *Daemon) Run(ctx context.Context) error {
 	}}
 	server := &http.Server{Handler: webhooks, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
 	glances := make(chan struct{}, 1)
-	d.work.Go(func() { d.doChores(ctx, glances) })
+	// The first heartbeat must know whether webhooks can be taken.
+	startChores := sync.OnceFunc(func() { d.work.Go(func() { d.doChores(ctx, glances) }) })
 	defer d.drain(server)
 
 	stamp, wanted, listening, complaint := "none yet", false, false, ""
@@ -96,11 +103,13 @@ func (d *Daemon) Run(ctx context.Context) error {
 		if wanted && !listening {
 			// Another daemon may have the port, and leave it later.
 			err := d.listen(server)
+			d.deaf.Store(&err)
 			if listening = err == nil; err != nil && err.Error() != complaint {
 				complaint = err.Error()
 				d.complain(err)
 			}
 		}
+		startChores()
 		now := d.Board.Now()
 		timer.Reset(min(glance, d.dispatch(now).Sub(d.Board.Now())))
 		select {
@@ -114,6 +123,14 @@ func (d *Daemon) Run(ctx context.Context) error {
 			d.finish(f)
 		case <-events:
 		}
+	}
+	return nil
+}
+
+// Deaf says why the daemon cannot take webhooks, unless it can, or another daemon may be taking them.
+func (d *Daemon) Deaf() error {
+	if err := d.deaf.Load(); err != nil && *err != nil && !slices.ContainsFunc(d.Board.schedulers(), func(p *Presence) bool { return p.PID > 0 && p.PID != d.PID }) {
+		return *err
 	}
 	return nil
 }

@@ -35,6 +35,15 @@ func (b *Board) Appear(pid int, environ []string) (leave func(), err error) {
 // Scheduler returns a daemon that lives or else a tick of the last day, or nil.
 func (b *Board) Scheduler() *Presence {
 	var found *Presence
+	for _, found = range b.schedulers() {
+		if found.PID > 0 {
+			break
+		}
+	}
+	return found
+}
+
+func (b *Board) schedulers() (found []*Presence) {
 	entries, _ := os.ReadDir(b.file("")) // with no folder there is none
 	for _, entry := range entries {
 		var p Presence
@@ -44,11 +53,11 @@ func (b *Board) Scheduler() *Presence {
 		}
 		switch age := b.Now().Sub(p.At); {
 		case p.PID > 0 && age < 2*choresEvery && syscall.Kill(p.PID, 0) == nil:
-			return &p
+			found = append(found, &p)
 		case p.PID > 0:
 			os.Remove(b.file("", entry.Name()))
 		case age < 25*time.Hour:
-			found = &p
+			found = append(found, &p)
 		}
 	}
 	return found

@@ -84,10 +84,15 @@ func (s *settling) bury() {
 	s.c.Running, s.changed = nil, true
 	run := &runner.Log{ID: dead.Run, Workflow: s.t.Workflow, Status: stores.StatusInterrupted}
 	result := resultOf(run, s.now)
-	if stored, _, err := s.Store.Run(dead.Run); err == nil && stored.Status != stores.StatusRunning {
-		result.Status = stored.Status
+	if stored, records, err := s.Store.Run(dead.Run); err == nil && stored.Status != stores.StatusRunning {
+		if result.Status = stored.Status; stored.Status == stores.StatusFailed { // such as one that was killed at its limit
+			run = runner.NewLog()
+			for _, record := range records {
+				run.Add(record)
+			}
+		}
 	}
-	if s.c.Last[dead.Entry] = result; result.Status != stores.StatusSuccess {
+	if s.c.Last[dead.Entry] = result; result.Status != stores.StatusSuccess && run.Error == nil {
 		run.Error = effect.Faultf(effect.KindInterrupted, "its process died before the run ended")
 	}
 	if dead.Event != "" || dead.Retries != "" {
