@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -121,6 +122,9 @@ func (to route) refusal(ctx context.Context, a exchange.Answer) *effect.Fault {
 	switch codes := said.Error.Type + " " + said.Error.Code + " " + said.Error.Details.Code; {
 	case slices.ContainsFunc([]string{"insufficient_quota", "credit_balance_exhausted", "spend_limit"}, func(code string) bool { return strings.Contains(codes, code) }):
 		fault.Passing, fault.Hint = false, "waiting will not help: see the account's credit and spending limit"
+	case to.withheld != "" && (a.Status == http.StatusUnauthorized || a.Status == http.StatusForbidden):
+		fault.Hint = fmt.Sprintf("no key was sent, because %s belongs to another address; name this server's key with key_secret under [llm] in config.toml, "+
+			"or write key_secret = %q to send it that one", strings.ToUpper(to.withheld), to.withheld)
 	case a.Status == http.StatusUnauthorized && to.key == "":
 		fault.Hint = "name the key's secret in config.toml, with key_secret under [llm]"
 	case a.Status == http.StatusUnauthorized:

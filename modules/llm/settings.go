@@ -32,6 +32,7 @@ type Settings struct {
 }
 
 // account is where a provider is, and the name of the secret that opens it. Either may be empty.
+// The key goes only to that address or, with none, to the provider's own.
 type account struct{ base, key string }
 
 // Adopt reads the variables that the providers' own tools read. It returns the
@@ -86,6 +87,8 @@ type route struct {
 	api        api
 	model, key string
 	address    *url.URL
+	// withheld names the secret of the environment's key, if that belongs to another address.
+	withheld string
 }
 
 func (s Settings) route(name string) (route, error) {
@@ -107,9 +110,20 @@ func (s Settings) route(name string) (route, error) {
 	if address == nil {
 		return r, effect.Faultf(effect.KindUsage, "%s_BASE_URL is not an address that starts with https:// or http://", strings.ToUpper(provider))
 	}
+	if s.KeySecret == "" && !sameOrigin(address, exchange.Address(cmp.Or(found.base, usualBase))) {
+		r.key, r.withheld = "", found.key
+	}
 	address.Path, address.RawPath = r.api.path(strings.TrimRight(address.Path, "/")), ""
 	r.model, r.address = s.expand(cmp.Or(name, usualModel)), address
 	return r, nil
+}
+
+// sameOrigin compares scheme, host and port. b may be nil.
+func sameOrigin(a, b *url.URL) bool {
+	port := func(u *url.URL) string {
+		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return b != nil && a.Scheme == b.Scheme && strings.EqualFold(a.Hostname(), b.Hostname()) && port(a) == port(b)
 }
 
 // likelyProvider goes by the variables that are set and, if those of both are, by the model.
