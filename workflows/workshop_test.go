@@ -121,7 +121,7 @@ func modelConfig(t *testing.T, answer func(r *http.Request, body string) string)
 
 func TestAutoWithAModel(t *testing.T) {
 	var verdicts atomic.Int32
-	p := newPost(t, "2027-01-04T08:00:00Z", "[workshop]\nmode = 'auto'\n"+modelConfig(t, func(_ *http.Request, body string) string {
+	p := newPost(t, "2027-01-04T08:00:00Z", "[workshop]\nmode = 'auto'\nuse_model = true\n"+modelConfig(t, func(_ *http.Request, body string) string {
 		switch {
 		case strings.Contains(body, "You review") && strings.Contains(body, "doubtful"):
 			verdicts.Add(1)
@@ -141,7 +141,7 @@ func TestAutoWithAModel(t *testing.T) {
 	w := p.workshop()
 	all, err := w.List(t.Context())
 	p.check(err)
-	if text, _ := os.ReadFile(all[1].Path); !strings.Contains(string(text), "Worded false") {
+	if text, _ := os.ReadFile(all[1].Path); strings.Contains(string(text), "Worded") || !strings.Contains(string(text), "1. `ls .`") {
 		t.Errorf("the skill is %q", text)
 	}
 	if e, err := w.Evaluate(t.Context(), all[0].ID); err != nil || e.Verdict != workshop.Block || verdicts.Load() != 1 {
@@ -160,7 +160,7 @@ func TestAutoWithAModel(t *testing.T) {
 func TestAJobEndsTheReviewAndDoesNotWait(t *testing.T) {
 	asked, dropped := make(chan bool, 1), make(chan bool, 1)
 	var questions atomic.Int32
-	p := newPost(t, "2027-01-04T07:59:00Z", modelConfig(t, func(r *http.Request, _ string) string {
+	p := newPost(t, "2027-01-04T07:59:00Z", "[workshop]\nuse_model = true\n"+modelConfig(t, func(r *http.Request, _ string) string {
 		if questions.Add(1) == 1 {
 			asked <- true
 			<-r.Context().Done()
@@ -196,4 +196,30 @@ func TestAJobEndsTheReviewAndDoesNotWait(t *testing.T) {
 	await(nil, ": success in", func() {})
 	await(dropped, "", func() {})
 	await(nil, "workshop: look-recovery", func() { p.advance(3 * time.Minute) })
+}
+
+func TestAnAgentsRevisionIsNotTheOneThatWasSeen(t *testing.T) {
+	p := newPost(t, "2027-01-04T08:00:00Z", "")
+	ctx, person := t.Context(), p.workshop()
+	agent := person.ByAgent()
+	for name, c := range map[string]struct {
+		author *workshop.Workshop
+		look   func(id string) (any, error)
+	}{
+		"inspected": {agent, func(id string) (any, error) { return person.Inspect(ctx, id, 0) }},
+		"evaluated": {agent, func(id string) (any, error) { return person.Evaluate(ctx, id) }},
+		"written":   {person, func(string) (any, error) { return person.List(ctx) }},
+	} {
+		must := func(_ any, err error) { t.Helper(); p.check(err) }
+		must(c.author.ProposeCreate(ctx, workshop.Draft{Name: name, Description: "Notes", Text: "First."}))
+		must(c.look(name))
+		must(agent.Revise(ctx, name, workshop.Draft{Text: "Second."}))
+		must(agent.Inspect(ctx, name, 0))
+		must(person.Revise(ctx, name, workshop.Draft{Description: "Other notes"}))
+		if _, err := person.Apply(ctx, name); err == nil || !strings.Contains(err.Error(), "revised after revision 1") {
+			t.Errorf("%s: %v", name, err)
+		}
+		must(person.Inspect(ctx, name, 0))
+		must(person.Apply(ctx, name))
+	}
 }

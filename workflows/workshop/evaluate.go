@@ -236,6 +236,10 @@ func (w *Workshop) askVerdict(ctx context.Context, s *scan.Scanner, r *record, c
 	const name = "model"
 	if w.setup.Ask == nil {
 		return Check{name, Skipped, "no model is set"}
+	} else if r.Workflow != "" && !w.setup.UseModel {
+		return Check{name, Skipped, "it quotes runs, which go to the model only with use_model = true under [workshop]"}
+	} else if w.byAgent && !w.setup.UseModel && !w.setup.AgentsMayAsk {
+		return Check{name, Skipped, "agents have no grant for the model"}
 	} else if soFar == Block {
 		return Check{name, Skipped, "what is blocked is not sent"}
 	}

@@ -55,8 +55,8 @@ func (w *Workshop) LastReview() (last Review, due bool, err error) {
 	return b.Review, b.Newest != newest, err
 }
 
-// Review proposes skills from the recent runs. In mode auto it evaluates each,
-// and makes one attempt to apply those that pass with no finding.
+// Review proposes skills from the recent runs. In mode auto it evaluates each, and makes one
+// attempt to apply those that pass with no finding and quote only what a person has approved.
 func (w *Workshop) Review(ctx context.Context) (*Review, error) {
 	if w.setup.Mode == ModeOff {
 		return nil, usage("review is off").Hintf(`set mode = "propose" under [workshop] in config.toml`)
@@ -124,7 +124,7 @@ func summary(r Review, seen, passed, left, room int) string {
 
 // capture returns nil for a signal that is unfit to be a skill.
 func (w *Workshop) capture(ctx context.Context, s *scan.Scanner, signal *signal) (*Proposal, error) {
-	draft := signal.draft()
+	draft := signal.draft(true)
 	facts := strings.Join(append([]string{signal.tried, signal.failure, draft.Text}, signal.steps...), "\n")
 	if strings.Contains(facts, "[secret") || scan.FirstCritical(s.Text(proposalFile, facts)) != nil {
 		return nil, nil
@@ -134,6 +134,12 @@ func (w *Workshop) capture(ctx context.Context, s *scan.Scanner, signal *signal)
 	if taken, err := readTree(w.setup.Skills, draft.Name); taken != nil || err != nil || !w.askWording(ctx, s, signal, &draft) {
 		return nil, context.Cause(ctx)
 	}
+	var unread string
+	if w.setup.Mode == ModeAuto {
+		if unread = w.unread(signal); unread == "" {
+			draft = signal.draft(false) // nobody has read a program's error, or a model's wording
+		}
+	}
 	if _, _, unfit := prepare(s, draft, content{}, Revision{}); unfit != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -141,17 +147,7 @@ func (w *Workshop) capture(ctx context.Context, s *scan.Scanner, signal *signal)
 	if err != nil || w.setup.Mode != ModeAuto {
 		return p, err
 	}
-	e, err := w.Evaluate(ctx, p.ID)
-	if err == nil && e.Verdict == Pass && len(p.Findings) == 0 {
-		if p, err = w.Apply(ctx, r.ID); err == nil {
-			return p, nil
-		}
-	}
-	reason := "it needs a person's look"
-	if err != nil {
-		reason = err.Error()
-	}
-	return w.change(context.WithoutCancel(ctx), r.ID, func(d *desk, r *record) error { return d.move(r, r.Status, "did not apply", reason) })
+	return w.applyUnattended(ctx, p, unread)
 }
 
 const (
@@ -164,9 +160,9 @@ const (
 		`"required":["keep","description","body"],"additionalProperties":false}`
 )
 
-// askWording has the model, if there is one, reword a draft, and reports whether to keep it.
+// askWording has the model, if review may ask one, reword a draft, and reports whether to keep it.
 func (w *Workshop) askWording(ctx context.Context, s *scan.Scanner, signal *signal, draft *Draft) bool {
-	if w.setup.Ask == nil {
+	if w.setup.Ask == nil || !w.setup.UseModel {
 		return true
 	}
 	var answer struct {

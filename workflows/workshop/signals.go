@@ -28,6 +28,8 @@ const minSequence, maxSequence = 3, 20
 // signal is something in the runs that may be worth a skill.
 type signal struct {
 	kind, workflow, path string
+	// approvedSeal is the last version of the workflow that showed it and that a person let run, if any.
+	approvedSeal string
 	// tried failed with failure, and steps are what worked.
 	tried, failure string
 	steps          []string
@@ -67,6 +69,7 @@ func signalsIn(traces []*trace) []*signal {
 		if s = byID[id]; len(s.runs) == 0 || s.runs[len(s.runs)-1] != t.id {
 			s.runs = append(s.runs, t.id)
 		}
+		s.approvedSeal = cmp.Or(t.approvedSeal, s.approvedSeal)
 	}
 	failed, succeeded := map[string]*trace{}, map[string]*trace{}
 	for _, t := range traces {
@@ -157,32 +160,38 @@ func sequences(succeeded map[string]*trace) (found []*signal) {
 				taken[[minSequence]string(rest[n+1-minSequence:])] = true
 			}
 			found = append(found, &signal{
-				kind: signalSequence, workflow: t.workflow, path: t.path, steps: rest[:min(n, maxSequence)], runs: []string{other.trace.id, t.id},
+				kind: signalSequence, workflow: t.workflow, path: t.path, approvedSeal: t.approvedSeal,
+				steps: rest[:min(n, maxSequence)], runs: []string{other.trace.id, t.id},
 			})
 		}
 	}
 	return found
 }
 
-// draft words a signal with no model.
-func (s *signal) draft() Draft {
+// draft words a signal with no model, and quotes its error only if asked.
+func (s *signal) draft(withError bool) Draft {
 	quote := func(text string) string { return "`" + strings.ReplaceAll(brief(text, 300), "`", "'") + "`" }
 	var steps strings.Builder
 	for i, step := range s.steps {
 		fmt.Fprintf(&steps, "%d. %s\n", i+1, quote(step))
 	}
 	workflow := brief(s.workflow, 40)
-	var description, body string
+	var description, body, with string
+	missing := "for a missing program or file.\n\n1. Check that the programs and files in its plan are there. `wfa plan` lists them."
+	if withError {
+		with = " with " + quote(s.failure)
+		missing = "with " + quote(s.failure) + ".\n\n1. Check that the program or file which this names is there."
+	}
 	switch s.kind {
 	case signalRecovery, signalCorrection:
 		description = fmt.Sprintf("Use when %s fails, as it did in %s.", brief(s.tried, 70), workflow)
-		body = fmt.Sprintf("Use when %s fails with %s.\n\nThis worked in the workflow %s:\n\n%s\nStop when that succeeds. If it fails too, stop and report both errors.",
-			quote(s.tried), quote(s.failure), workflow, &steps)
+		body = fmt.Sprintf("Use when %s fails%s.\n\nThis worked in the workflow %s:\n\n%s\nStop when that succeeds. If it fails too, stop and report both errors.",
+			quote(s.tried), with, workflow, &steps)
 	case signalPreflight:
 		description = fmt.Sprintf("Use before running %s, to check for what it has found missing.", workflow)
-		body = fmt.Sprintf("Use before running the workflow %s, or doing its work by hand.\n\nIt has failed more than once with %s.\n\n"+
-			"1. Check that the program or file which this names is there.\n2. If it is not, tell the person what is missing.\n\nStop when the check passes, or the person has been told.",
-			workflow, quote(s.failure))
+		body = fmt.Sprintf("Use before running the workflow %s, or doing its work by hand.\n\nIt has failed more than once %s\n"+
+			"2. If something is missing, tell the person what.\n\nStop when the check passes, or the person has been told.",
+			workflow, missing)
 	case signalSequence:
 		description = fmt.Sprintf("Use when a task needs the steps from %s on.", brief(s.steps[0], 100))
 		body = fmt.Sprintf("Use when a task needs these commands, which %s and another workflow run in this order:\n\n%s\nStop when the last one succeeds, or at the first that fails.", workflow, &steps)

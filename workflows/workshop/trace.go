@@ -24,6 +24,8 @@ type trace struct {
 	id, workflow, path, seal, status string
 	fault                            *effect.Fault
 	acts                             []act
+	// approvedSeal is the seal, if a person let this version run.
+	approvedSeal string
 }
 
 // act is an effect, with its error if it failed.
@@ -58,6 +60,9 @@ func (w *Workshop) traces(ctx context.Context) ([]*trace, error) {
 			t.acts = append(t.acts, act{r.Step, r.Call, r.Summary, r.Error})
 		case r.Kind == stores.KindRunStart && strings.HasPrefix(t.path, "/") && !slices.Contains([]string{guard.ModeDev, guard.ModeRepl, guard.ModeDirect}, r.Summary):
 			t.seal, t.acts = detail.Seal, t.acts[:min(len(t.acts), maxActs)]
+			if detail.Approved() {
+				t.approvedSeal = detail.Seal
+			}
 			slices.Reverse(t.acts)
 			all = append(all, t)
 		}

@@ -105,14 +105,20 @@ type Setup struct {
 	// Check and Test are wfa check and wfa test for a file in a folder. Test returns the failures.
 	Check func(dir string, files []string) ([]effect.Problem, error)
 	Test  func(ctx context.Context, dir, file string) ([]*effect.Fault, error)
+	// Plan reads the workflow at a canonical path.
+	Plan func(path string) (*guard.Plan, error)
 	// Ask decodes the model's answer, which fits the JSON Schema. It is nil if no model is set.
 	Ask func(ctx context.Context, workflow, system, prompt, schema string, answer any) error
+	// UseModel is the person's leave to ask the model unattended, and about runs.
+	// AgentsMayAsk is set if agents have a grant for that model anyway.
+	UseModel, AgentsMayAsk bool
 }
 
 // Workshop holds the proposals and skills of one agent. It is safe for concurrent use, also among processes.
 type Workshop struct {
-	setup Setup
-	actor string
+	setup   Setup
+	actor   string
+	byAgent bool
 	// revision is the one that a decision is about, if it was named.
 	revision *int
 	// reached is told of each point at which a crash leaves something else on disk.
@@ -132,6 +138,13 @@ func (w *Workshop) By(actor string) *Workshop {
 	other := *w
 	other.actor = actor
 	return &other
+}
+
+// ByAgent returns the Workshop for calls that its agent makes. Those reach the model only if the config allows it.
+func (w *Workshop) ByAgent() *Workshop {
+	other := w.By("agent " + w.setup.Agent)
+	other.byAgent = true
+	return other
 }
 
 // Skills returns the agent's skills folder, which need not exist.

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
 
@@ -183,27 +186,78 @@ func (c *evaluateCmd) Run(s *session, parent *workshopCmd) error {
 	return err
 }
 
-type applyCmd struct{ proposalID }
+// decision is what a person does with one revision of a proposal.
+type decision struct {
+	proposalID
+	Revision *int `placeholder:"N" help:"Act only if this is still the newest revision, and do not ask."`
+}
+
+// bind returns the Workshop at the revision that the person names, or is shown now and says yes to.
+// Unless always is set, it asks only about a proposal that changed since they saw it.
+func (d decision) bind(s *session, w *workshop.Workshop, verb string, always bool) (*workshop.Workshop, error) {
+	if d.Revision != nil {
+		return w.AtRevision(*d.Revision), nil
+	} else if !s.console.Interactive() {
+		return w, nil
+	}
+	shown, err := w.Preview(s.ctx, d.ID)
+	if err != nil {
+		return nil, err
+	}
+	open := shown.Status != workshop.Applied && shown.Status != workshop.Rejected // else the Workshop says why it cannot act
+	if always && shown.Status == workshop.Pending || !always && open && shown.ChangedSince > 0 {
+		yes, err := s.console.ConfirmAbout(s.ctx, func(screen term.Screen) string { return screen.Inspection(shown) },
+			fmt.Sprintf("%s revision %d of %s?", verb, shown.Number, shown.ID))
+		if err != nil || !yes {
+			return nil, cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing was changed"))
+		}
+	}
+	return w.AtRevision(shown.Number), nil
+}
+
+type applyCmd struct{ decision }
 
 func (applyCmd) Help() string {
-	return "A critical finding quarantines it, and a block verdict stops it; the exit code is then 4.\n\nExample:\n\n\twfa workshop apply release-notes-k3x7qa"
+	return "At a terminal it shows the proposal and asks. With none, it refuses a proposal that changed after you inspected it.\n\n" +
+		"A critical finding quarantines it, and a block verdict stops it; the exit code is then 4.\n\nExample:\n\n\twfa workshop apply release-notes-k3x7qa"
 }
 
 func (c *applyCmd) Run(s *session, parent *workshopCmd) error {
-	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) { return w.Apply(s.ctx, c.ID) })
+	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) {
+		w, err := c.bind(s, w, "Apply", true)
+		if err != nil {
+			return nil, err
+		}
+		return w.Apply(s.ctx, c.ID)
+	})
 }
 
-type rollbackCmd struct{ proposalID }
+type rollbackCmd struct{ decision }
 
 func (rollbackCmd) Help() string { return "Example:\n\n\twfa workshop rollback release-notes-k3x7qa" }
 
 func (c *rollbackCmd) Run(s *session, parent *workshopCmd) error {
-	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) { return w.Rollback(s.ctx, c.ID) })
+	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) {
+		if c.Revision != nil { // an applied proposal cannot be revised, so there is nothing to ask
+			w = w.AtRevision(*c.Revision)
+		}
+		return w.Rollback(s.ctx, c.ID)
+	})
 }
 
 type closing struct {
-	proposalID
+	decision
 	Reason string `required:"" help:"Why, for the history."`
+}
+
+func (c closing) submit(s *session, parent *workshopCmd, verb string, call func(*workshop.Workshop, context.Context, string, string) (*workshop.Proposal, error)) error {
+	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) {
+		w, err := c.bind(s, w, verb, false)
+		if err != nil {
+			return nil, err
+		}
+		return call(w, s.ctx, c.ID, c.Reason)
+	})
 }
 
 type rejectCmd struct{ closing }
@@ -213,7 +267,7 @@ func (rejectCmd) Help() string {
 }
 
 func (c *rejectCmd) Run(s *session, parent *workshopCmd) error {
-	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) { return w.Reject(s.ctx, c.ID, c.Reason) })
+	return c.submit(s, parent, "Reject", (*workshop.Workshop).Reject)
 }
 
 type quarantineCmd struct{ closing }
@@ -223,7 +277,7 @@ func (quarantineCmd) Help() string {
 }
 
 func (c *quarantineCmd) Run(s *session, parent *workshopCmd) error {
-	return parent.change(s, func(w *workshop.Workshop) (*workshop.Proposal, error) { return w.Quarantine(s.ctx, c.ID, c.Reason) })
+	return c.submit(s, parent, "Quarantine", (*workshop.Workshop).Quarantine)
 }
 
 type reviewCmd struct{}

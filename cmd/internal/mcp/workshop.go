@@ -30,7 +30,7 @@ func (s *server) workshopCall(ctx context.Context, _ guard.Approver, a workshopA
 	if err != nil {
 		return nil, err
 	}
-	w = w.By("agent " + s.agent)
+	w = w.ByAgent()
 	draft := workshop.Draft{Name: a.Name, Description: a.Description, Text: a.Text, Files: a.Files, Goal: a.Goal, Evidence: a.Evidence}
 	switch a.Action {
 	case "propose":

@@ -1,6 +1,8 @@
 package term
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -60,6 +62,14 @@ func (s Screen) Evaluation(e *workshop.Evaluation) string {
 		s.Table([]string{"CHECK", "VERDICT", "DETAIL"}, rows)
 }
 
+// ConfirmAbout shows a subject where the person sees the question, even if the output is redirected, and asks.
+func (c *Console) ConfirmAbout(ctx context.Context, subject func(Screen) string, prompt string) (bool, error) {
+	screen, done := c.attend()
+	c.write(screen, subject(screen)+"\n")
+	done()
+	return c.Confirm(ctx, prompt)
+}
+
 // Inspection shows all of a proposal. Its texts stand behind a margin, so that none can pass for wfa's own words.
 func (s Screen) Inspection(in *workshop.Inspection) string {
 	var files, history []string
@@ -88,6 +98,10 @@ func (s Screen) Inspection(in *workshop.Inspection) string {
 	}
 	if in.Diff != "" {
 		text += "\n" + s.Paint(Bold, "Diff") + "\n" + Safe(in.Diff)
+	}
+	if in.ChangedSince > 0 {
+		text += "\n" + s.Paint(Yellow, fmt.Sprintf("Changed since you saw revision %d", in.ChangedSince)) + "\n" +
+			cmp.Or(Safe(in.Changes), "Its files are the same, but the skill that they replace is not.\n")
 	}
 	return text
 }

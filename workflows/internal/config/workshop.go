@@ -13,6 +13,8 @@ import (
 // Workshop is the [workshop] table.
 type Workshop struct {
 	Mode string `toml:"mode"`
+	// UseModel lets review send what it finds in runs to the default model.
+	UseModel bool `toml:"use_model"`
 	// SkillsDir is the default agent's.
 	SkillsDir string `toml:"skills_dir"`
 	Agents    map[string]struct {

@@ -26,6 +26,11 @@ func checkWorkshop(ctx context.Context, c *core.Core) Checkup {
 	}
 	check, scheduler := Checkup{Name: name, Status: Healthy}, c.Board.Scheduler()
 	facts := []string{"mode " + c.Config.Workshop.Mode}
+	if c.Config.Workshop.Mode != workshop.ModeOff && c.ModelReady("") == nil {
+		facts = append(facts, map[bool]string{
+			true: "review sends commands and errors to the model", false: "review asks no model, as use_model is off",
+		}[c.Config.Workshop.UseModel])
+	}
 	switch {
 	case c.Config.Workshop.Mode == workshop.ModeOff:
 		facts = append(facts, `nothing is captured until [workshop] has mode = "propose"`)

@@ -1,6 +1,6 @@
 // Package shops opens the Workshop of each agent, with the checker and the model that it borrows.
 //
-// Of wfa it imports core, check and workshop.
+// Of wfa it imports core, check, workshop, the llm module and guard.
 package shops
 
 import (
@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/workflows/internal/check"
 	"github.com/workflow-automator/wfa/workflows/internal/core"
 	"github.com/workflow-automator/wfa/workflows/workshop"
@@ -24,6 +26,8 @@ func Open(c *core.Core, agent string) (*workshop.Workshop, error) {
 	}
 	setup := workshop.Setup{
 		Store: c.Store, Guard: c.Guard, Now: c.Now, Agent: agent, Skills: skills, Mode: c.Config.Workshop.Mode,
+		UseModel: c.Config.Workshop.UseModel, AgentsMayAsk: slices.Contains(c.Config.Agents.AllowedModels, llm.DefaultName),
+		Plan:  func(path string) (*guard.Plan, error) { return c.PlanNamed(path, nil) },
 		Lock:  filepath.Join(c.Folders.Data, "workshop.lock"),
 		Check: func(dir string, files []string) ([]effect.Problem, error) { return check.Files(c.In(dir), files...) },
 		Test: func(ctx context.Context, dir, file string) (failures []*effect.Fault, err error) {
