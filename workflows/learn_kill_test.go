@@ -47,6 +47,7 @@ func TestAKilledReviewFinishesWithNothingDoubled(t *testing.T) {
 	p.write("agent/AGENTS.md", "mine\n")
 	p.write("agent/memory/2026-12-25.md", "- wrong branch\n- 推错了分支\n- 以后周报用中文\n")
 	p.daily("")
+	p.accept("wrong branch", "周报")
 	p.set(killSunday)
 	p.weekly("2652") // which reviews the days between, and promotes nothing
 	p.write("agent/memory/2027-01-03.md", "- 时区算错\n")

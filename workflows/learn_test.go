@@ -48,15 +48,8 @@ func (m *reader) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	m.left, m.prompts = m.left-1, append(m.prompts, prompt)
-	key, items, passage := "findings", []map[string]any{}, 0
+	items, passage := []map[string]any{}, 0
 	for line := range strings.Lines(prompt) {
-		if strings.HasPrefix(prompt, "Word one rule") {
-			key = "rules"
-			if id, _, ok := strings.Cut(line, ": workflow "); ok {
-				items = append(items, map[string]any{"lesson": id, "rule": "Fetch the ledger before job runs."})
-			}
-			continue
-		}
 		if number, _, ok := strings.Cut(line, "] "); ok && line[0] == '[' {
 			passage, _ = strconv.Atoi(number[1:])
 		}
@@ -69,7 +62,7 @@ func (m *reader) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	answer, _ := json.Marshal(map[string]any{key: items})
+	answer, _ := json.Marshal(map[string]any{"findings": items})
 	_ = json.NewEncoder(w).Encode(map[string]any{"choices": []any{map[string]any{"finish_reason": "stop", "message": map[string]any{"content": string(answer)}}}})
 }
 
@@ -142,6 +135,16 @@ func (p *pupil) lesson(cause string) *learn.Lesson {
 	return nil
 }
 
+// accept reads the rules of some lessons, as a person would.
+func (p *pupil) accept(causes ...string) {
+	p.t.Helper()
+	for _, cause := range causes {
+		l := p.lesson(cause)
+		_, err := p.Learning().Accept(p.t.Context(), l.ID, l.Rule)
+		p.check(err)
+	}
+}
+
 func (p *pupil) want(cause, facts string) {
 	p.t.Helper()
 	l := p.lesson(cause)
@@ -208,6 +211,12 @@ func TestWeeksOfLearningAcrossANewYear(t *testing.T) {
 		p.tick(0, 2)
 		if n := p.messages("team: wfa: daily review done\n" + date); n != 1 {
 			t.Fatalf("%s: %d daily reports", date, n)
+		}
+		if date == "2026-12-22" {
+			p.accept("wrong branch", "周报", "时区")
+		} else if date == "2026-12-27" {
+			_, err := p.Learning().Accept(t.Context(), p.lesson("ledger").ID, "Fetch the ledger before job runs.")
+			p.check(err)
 		}
 		if date == "2026-12-25" || date == "2026-12-26" { // after the day's review
 			p.set(date + "T23:30:00Z")
@@ -431,5 +440,6 @@ func TestLogsThatRunOnCountEachEventOnce(t *testing.T) {
 	p.model.left = 0
 	contains(t, p.weekly("").Text, "Nothing was promoted", "the logs of 2027-01-08 were not all read")
 	p.model.left = -1
+	p.accept("周报")
 	contains(t, p.weekly("").Text, "To AGENTS.md: 周报")
 }

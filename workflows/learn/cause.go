@@ -91,8 +91,17 @@ func (s *session) fromRun(id, kind string, r *stores.Record, fault *effect.Fault
 		ID: id, Kind: kind, Workflow: s.clean(r.Workflow), Path: strings.Clone(r.Path), Cause: s.clean(fault.Message),
 		Remedy: what, File: file, Example: "run " + r.Run,
 	}
-	l.Rule = fmt.Sprintf("The workflow %s has met %s: %s.", code(l.Workflow), code(shorten(l.Cause, maxText/2)), what)
+	l.Rule = l.runRule(true)
 	return l
+}
+
+// runRule words the rule of a lesson from runs, with its cause or with a pointer to it.
+func (l *Lesson) runRule(withCause bool) string {
+	trouble := "the trouble of lesson " + l.ID + " more than once"
+	if withCause {
+		trouble = code(shorten(l.Cause, maxText/2))
+	}
+	return fmt.Sprintf("The workflow %s has met %s: %s.", code(l.Workflow), trouble, l.Remedy)
 }
 
 // Hint returns the lesson that the workflow at a canonical path has of a fault, or "". It reads one document.
@@ -104,7 +113,7 @@ func Hint(store *stores.Store, path string, fault *effect.Fault) string {
 		return ""
 	}
 	text, _ := advice(fault)
-	if l.Worded {
+	if l.AcceptedBy != "" {
 		text = l.Rule
 	}
 	return fmt.Sprintf("lesson %s, seen %s since %s: %s", l.ID, english.Plural(l.Count, "time", ""), l.First, text)

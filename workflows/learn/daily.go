@@ -97,11 +97,9 @@ func (s *session) review(ctx context.Context, day Date, running, asked bool) (*D
 		}
 	}
 	if s.Ask == nil {
-		d.LeftOut = append(d.LeftOut, "Wrong answers, and a model's wording of rules: no model is set up, so only wfa's own records were reviewed.")
-	} else {
-		leaveOut("The wording of rules, so wfa's own stands", s.word(ctx, day))
+		d.LeftOut = append(d.LeftOut, "Wrong answers: no model is set up, so only wfa's own records were reviewed.")
 	}
-	if err = cmp.Or(err, s.save(nil)); err != nil {
+	if err = cmp.Or(err, s.checkApprovals(s.pick(func(l *Lesson) bool { return l.Days[day] != nil })), s.save(nil)); err != nil {
 		return nil, err
 	}
 	record.Totals = g.Totals

@@ -1,8 +1,9 @@
 // Package learn reviews each day's runs and an agent's logs for lessons, and
 // promotes those that stay corrected to the agent's standing instructions.
 //
-// A model only reads text and words rules. Counts, dates and classes follow from
-// the records. Every step can be repeated, so a review that was killed is simply
+// A model only reads an agent's logs and words their rules, which wait for a person
+// to accept them. Counts, dates and classes follow from the records.
+// Every step can be repeated, so a review that was killed is simply
 // run again. Of wfa the package imports core, schedules, the runner, scan, fs, guard and stores.
 package learn
 

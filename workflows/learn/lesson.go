@@ -60,10 +60,14 @@ type Lesson struct {
 	Remedy    string `json:"remedy"`
 	// Hint is the fault's own. It may suggest a grant, so it is for a person to read, and is never part of a rule.
 	Hint string `json:"hint,omitempty"`
-	// Rule is what a promotion writes to File. Worded is set once a model has worded it.
+	// Rule is what a promotion writes to File. Worded is set if a model worded it.
 	Rule   string `json:"rule"`
 	File   string `json:"file"`
 	Worded bool   `json:"worded,omitempty"`
+	// Approved is set if Rule has only wfa's words and those of an approved workflow.
+	// Any other rule is promoted only once AcceptedBy names a person who has read it.
+	Approved   bool   `json:"approved,omitempty"`
+	AcceptedBy string `json:"accepted_by,omitempty"`
 	// Example is a run, or a file and line, that shows it.
 	Example string `json:"example"`
 	// Days counts it by day and source, which is "runs" or a file.

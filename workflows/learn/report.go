@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -16,9 +15,27 @@ func (t Totals) sentence() string {
 // title is the lesson's cause in Markdown, with its workflow if it has one.
 func (l *Lesson) title() string {
 	if l.Path == "" {
-		return l.Cause
+		return code(l.Cause)
 	}
-	return l.Workflow + ": " + code(l.Cause)
+	name, cause := l.quotable()
+	return name + ": " + cause
+}
+
+// quotable returns the workflow and cause of a lesson from runs, for a file that an agent may read.
+// A workflow that nobody approved gets no word of its own there.
+func (l *Lesson) quotable() (workflow, cause string) {
+	if l.unread() {
+		return "A workflow", "see wfa learn show " + l.ID
+	}
+	return l.Workflow, code(l.Cause)
+}
+
+// remedy is wfa's own advice, or else the model's, as a quotation.
+func (l *Lesson) remedy() string {
+	if l.Path == "" {
+		return "a model suggests " + code(l.Remedy)
+	}
+	return l.Remedy
 }
 
 // History says how often and when the lesson was seen.
@@ -45,6 +62,8 @@ func (l *Lesson) Standing() string {
 		return fmt.Sprintf("recorded; it counts as corrected from %s, unless it comes back", l.CorrectedOn)
 	case l.Held != "":
 		return "corrected, and held back: " + l.Held
+	case l.unread():
+		return "corrected, and held back: " + l.whyUnread()
 	}
 	return "corrected; the next weekly review may promote it to " + l.File
 }
@@ -67,9 +86,9 @@ func (d *Daily) markdown() string {
 				continue
 			}
 			fmt.Fprintf(&b, "%s\n### %s\n\n- Lesson %s: %s, %s\n- Seen: %d on this day; in all %s\n- Example: %s\n- Remedy: %s\n- State: %s\n",
-				heading, l.title(), l.ID, l.Kind, l.Class, l.Between(d.Date, d.Date), l.History(), l.Example, l.Remedy, l.Standing())
-			if heading = ""; l.Hint != "" {
-				b.WriteString("- Hint for a person: " + l.Hint + "\n")
+				heading, l.title(), l.ID, l.Kind, l.Class, l.Between(d.Date, d.Date), l.History(), l.Example, l.remedy(), l.Standing())
+			if heading = ""; l.Hint != "" && !l.unread() {
+				b.WriteString("- Hint for a person: " + code(l.Hint) + "\n")
 			}
 		}
 	}
@@ -113,6 +132,12 @@ func (w *Weekly) markdown() string {
 
 // errorEntry is a lesson in the form that agents keep in ERRORS.md.
 func errorEntry(l *Lesson) string {
+	// An agent may act on a suggested fix, so a model's is left for a person to accept.
+	subject, cause, fix := l.Kind, code(l.Cause), "a person can read and accept one with: wfa learn accept "+l.ID
+	if l.Path != "" {
+		subject, cause = l.quotable()
+		fix = l.Remedy
+	}
 	return fmt.Sprintf("\n## [ERR-%s-%s] %s\n%s%s -->\n\n**Logged**: %s\n**Status**: pending\n\n### Summary\n%s\n\n### Context\n- %s, in %s\n\n### Suggested Fix\n- %s\n\n---\n",
-		strings.ReplaceAll(string(l.First), "-", ""), l.ID, cmp.Or(l.Workflow, l.Kind), ownEntry, l.ID, l.First, code(l.Cause), l.Kind, l.Example, l.Remedy)
+		strings.ReplaceAll(string(l.First), "-", ""), l.ID, subject, ownEntry, l.ID, l.First, cause, l.Kind, l.Example, fix)
 }

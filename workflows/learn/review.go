@@ -16,6 +16,7 @@ const (
 	learnDaily  = "learn-daily"
 	learnWeekly = "learn-weekly"
 	learnForget = "learn-forget"
+	learnAccept = "learn-accept"
 
 	workspaceInput = "workspace"
 )

@@ -47,6 +47,8 @@ type gathering struct {
 	run            string
 	ordinal        int
 	trial, refused bool
+	// start is the Detail of its first record, which is decoded only for a run with a lesson.
+	start []byte
 }
 
 // gather counts a day's runs, and makes lessons of what went wrong in them.
@@ -80,6 +82,9 @@ func (s *session) gather(ctx context.Context, day Date) (*gathering, error) {
 func (g *gathering) take(r *stores.Record) {
 	if r.Run != g.run {
 		g.run, g.ordinal, g.refused = r.Run, g.ordinal+1, false
+		if g.start = g.start[:0]; r.Kind == stores.KindRunStart {
+			g.start = append(g.start, r.Detail...)
+		}
 		g.trial = r.Kind == stores.KindRunStart && (r.Summary == guard.ModeDry || r.Summary == guard.ModeDev || r.Summary == guard.ModeRepl)
 	}
 	stopped := r.Status == stores.StatusRefused || r.Status == stores.StatusWaiting
@@ -143,6 +148,12 @@ func (g *gathering) count(kind string, r *stores.Record, fault *effect.Fault) {
 			g.fresh[t.lesson.Path]++
 		}
 		g.tallies[id] = t
+	}
+	if l := t.lesson; l.unread() && l.Promotion == nil && detailOf(&stores.Record{Detail: g.start}).Approved() {
+		// The cause is the workflow's own text only if the line that raised it has it word for word.
+		literal := fault.Kind == effect.KindScript && strings.Contains(fault.Source, fault.Message) && l.Cause == g.clean(fault.Message)
+		l.Workflow = g.clean(r.Workflow)
+		l.approve(literal)
 	}
 	if t.lesson.Hint == "" && fault.Hint != "" {
 		t.lesson.Hint = g.clean(fault.Hint)

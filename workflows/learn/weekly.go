@@ -80,6 +80,9 @@ func (s *session) promote(ctx context.Context, week Week) error {
 	lessons := s.pickFor(dir, func(l *Lesson) bool {
 		return l.Promotion == nil && l.Class != OneTimeMistake || l.Promotion != nil && l.Promotion.Workspace == dir && !l.at(stageRemoved)
 	})
+	if err := cmp.Or(s.recallUnread(ctx, lessons), s.checkApprovals(lessons)); err != nil {
+		return err
+	}
 	for _, l := range lessons {
 		s.touch(l)
 		if l.at(stageVerified) {
@@ -106,7 +109,7 @@ func (s *session) promote(ctx context.Context, week Week) error {
 			for _, l := range bound {
 				if due[l.ID] {
 					rules.put(l)
-				} else if l.at(stageIntended) { // a review died after writing it, and it has come back since
+				} else if l.at(stageIntended) { // it may be in the file, and has come back since or is unread
 					rules.remove(l.ID)
 				}
 			}
@@ -155,6 +158,9 @@ func (s *session) obstacle(l *Lesson, through Date) string {
 	}
 	if finding := scan.FirstCritical(s.Scanner().Text("", l.Rule)); finding != nil {
 		return s.clean("the scan stopped its rule: " + finding.Message + " (rule " + finding.Rule + ")")
+	}
+	if l.unread() {
+		return l.whyUnread()
 	}
 	return ""
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/learn"
 )
@@ -15,6 +17,7 @@ type learnCmd struct {
 	Show    lessonCmd       `cmd:"" help:"Show one lesson."`
 	Daily   learnDailyCmd   `cmd:"" help:"Review a day's runs and an agent's logs."`
 	Weekly  learnWeeklyCmd  `cmd:"" help:"Promote the lessons that stayed corrected, and report the week."`
+	Accept  acceptCmd       `cmd:"" help:"Read a lesson's rule, and let the weekly review promote it."`
 	Forget  forgetCmd       `cmd:"" help:"Drop a lesson, and take its rule out again."`
 	Enable  learnEnableCmd  `cmd:"" help:"Schedule both reviews: daily at 22:00, and Sundays at 20:00."`
 	Disable learnDisableCmd `cmd:"" help:"Cancel both schedules. The lessons stay."`
@@ -31,7 +34,9 @@ type learnDailyCmd struct {
 	workspaceFlags
 }
 
-func (learnDailyCmd) Help() string { return "Example:\n\n\twfa learn daily --workspace ~/agent" }
+func (learnDailyCmd) Help() string {
+	return "If a model is set up, it reads the workspace's logs. Nothing of a run goes to it.\n\nExample:\n\n\twfa learn daily --workspace ~/agent"
+}
 
 func (c *learnDailyCmd) Run(s *session, engine *workflows.Engine) error {
 	review, err := engine.Learning().Daily(s.ctx, c.Date, c.Workspace)
@@ -118,6 +123,41 @@ func (c *lessonCmd) Run(s *session, engine *workflows.Engine) error {
 	})
 }
 
+type acceptCmd struct {
+	ID   string `arg:"" help:"A lesson's id, or a unique start of it."`
+	Rule string `placeholder:"TEXT" help:"The rule, as you read it or in your own words. Nothing is then asked."`
+	reporting
+}
+
+func (acceptCmd) Help() string {
+	return "A rule that quotes a model, a program or a workflow that is not approved waits for this.\n\nExample:\n\n\twfa learn accept 3f9a1c"
+}
+
+func (c *acceptCmd) Run(s *session, engine *workflows.Engine) error {
+	l, err := engine.Learning().Lesson(c.ID)
+	if err != nil {
+		return err
+	}
+	if c.Rule == "" {
+		if !s.console.Interactive() {
+			return effect.Faultf(effect.KindWaiting, "there is no terminal at which to show the rule").
+				Hintf("read it with wfa learn show %s, and give its text with --rule", l.ID)
+		}
+		yes, err := s.console.ConfirmAbout(s.ctx, func(screen term.Screen) string {
+			return screen.Field("From", l.Path+l.Workspace) + screen.Field("Example", l.Example) + screen.Field("Rule", l.Rule)
+		}, "Let this rule go to "+l.File+"?")
+		if err != nil || !yes {
+			return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing was changed"))
+		}
+	}
+	if l, err = engine.Learning().Accept(s.ctx, l.ID, cmp.Or(c.Rule, l.Rule)); err != nil {
+		return err
+	}
+	return c.report(s, l, func(screen term.Screen) string {
+		return screen.Field("Rule", l.Rule) + screen.Field("State", l.Standing())
+	})
+}
+
 type forgetCmd struct {
 	ID string `arg:"" help:"A lesson's id, or a unique start of it."`
 	workspaceFlags
@@ -139,7 +179,9 @@ func (c *forgetCmd) Run(s *session, engine *workflows.Engine) error {
 
 type learnEnableCmd struct{ workspaceFlags }
 
-func (learnEnableCmd) Help() string { return "Example:\n\n\twfa learn enable --workspace ~/agent" }
+func (learnEnableCmd) Help() string {
+	return "If a model is set up, it then reads the workspace's logs every day.\n\nExample:\n\n\twfa learn enable --workspace ~/agent"
+}
 
 func (c *learnEnableCmd) Run(s *session, engine *workflows.Engine) error {
 	schedules, err := engine.Learning().Enable(c.Workspace)
