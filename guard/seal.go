@@ -145,6 +145,12 @@ func digestFile(path string) (SealedFile, error) {
 }
 
 func (j *judge) sealedByHeader() ([]string, error) {
+	for _, entry := range slices.Concat(j.policy.Sealed, j.policy.Unsealed) {
+		if fault := effect.CheckBraces(entry); fault != nil {
+			fault.Kind = effect.KindSyntax
+			return nil, fault
+		}
+	}
 	var paths []string
 	for _, entry := range j.policy.Sealed {
 		found, err := doublestar.FilepathGlob(j.glob(entry), doublestar.WithFilesOnly())

@@ -55,12 +55,15 @@ func (vm *VM) invoke(l *lua.LState, name string, f *Func, owner reflect.Type, fi
 	for i := first; i <= l.GetTop(); i++ {
 		c.args = append(c.args, wrap(l.Get(i)))
 	}
-	u := unpacker{vm: vm}
-	if err := u.arguments(c.args, args.Elem()); err != nil {
-		c.raise(l, err)
-	}
+	u := unpacker{vm: vm, ctx: c}
 	var results []Value
-	if err := c.resume(func() (err error) { results, err = c.perform(args.Interface()); return err }); err != nil {
+	if err := c.resume(func() (err error) {
+		if err := u.arguments(c.args, args.Elem()); err != nil {
+			return err
+		}
+		results, err = c.perform(args.Interface())
+		return err
+	}); err != nil {
 		c.raise(l, err)
 	}
 	for _, v := range results {

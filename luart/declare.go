@@ -67,6 +67,12 @@ type Unmarshaler interface {
 	UnmarshalLua(Value) error
 }
 
+// ContextUnmarshaler is an [Unmarshaler] that gets the context of the call, and
+// keeps to its limits itself. An argument that has both methods is read by this one.
+type ContextUnmarshaler interface {
+	UnmarshalLuaContext(context.Context, Value) error
+}
+
 // Declare offers fn to scripts. It does no work until the function is used.
 //
 // A is a struct whose tags say where each field comes from. Embedded structs
@@ -98,7 +104,8 @@ type Unmarshaler interface {
 // is called once, on a zero value, declares its methods.
 //
 // The context of fn carries the place of the call. An error is raised in Lua,
-// and leaves the VM as an *effect.Fault.
+// and leaves the VM as an *effect.Fault. A function that may take long returns
+// when its context ends, and calls [Reserve] before a large allocation.
 func Declare[A, R any](name string, doc Doc, fn func(context.Context, A) (R, error)) Func {
 	return Func{
 		Name: name, Doc: doc, args: reflect.TypeFor[A](), result: reflect.TypeFor[R](),

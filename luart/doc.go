@@ -8,5 +8,9 @@
 // All Lua code of one VM runs under one lock. A declared function holds it, and
 // lets go with [Release] while it waits.
 //
+// A run ends with its context, which the memory limit also ends. Long work looks
+// at the context, calls [Reserve] before a large allocation, and gives what
+// cannot be interrupted to [Detach]. A call that does none of this is left behind.
+//
 // Of wfa it imports only guard/effect, and it reaches no file, program or network.
 package luart

@@ -35,12 +35,22 @@ func (f Function) Call(ctx context.Context, args ...Value) ([]Value, error) {
 	if vm == nil || !f.Valid() {
 		return nil, effect.Faultf(effect.KindUsage, "there is no function to call here")
 	}
-	if vm.lock.TryLock() { // its run has ended
-		c = &call{Context: ctx, vm: vm}
-		vm.holder.Store(c)
-		defer c.unlock()
-		ctx = c
+	if vm.abandoned() || vm.idle() { // its run has ended
+		return vm.supervise(ctx, func(c *call) ([]Value, error) { return f.call(c, vm, c, args) })
 	}
+	return f.call(ctx, vm, c, args)
+}
+
+// idle reports whether nobody holds the VM's lock.
+func (vm *VM) idle() bool {
+	free := vm.lock.TryLock()
+	if free {
+		vm.lock.Unlock()
+	}
+	return free
+}
+
+func (f Function) call(ctx context.Context, vm *VM, c *call, args []Value) ([]Value, error) {
 	results, thrown := vm.call(ctx, f.lv, args...)
 	if thrown == nil {
 		return results, nil

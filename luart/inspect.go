@@ -11,31 +11,32 @@ import (
 )
 
 const (
-	inspectWidth  = 72     // the longest table that stays on one line
-	inspectDepth  = 32     // deeper tables are elided
-	inspectValues = 10_000 // so are the values after these
+	inspectWidth  = 72      // the longest table that stays on one line
+	inspectDepth  = 32      // deeper tables are elided
+	inspectValues = 10_000  // so are the values after these
+	inspectText   = 1 << 20 // and the text after so many bytes
 )
 
 // Inspect writes v for a person to read, much as Lua source would.
 func Inspect(v Value) string {
-	in := inspector{left: inspectValues}
+	in := inspector{left: inspectValues, textLeft: inspectText}
 	return in.value(v, "")
 }
 
 type inspector struct {
-	open []*lua.LTable
-	left int
+	open           []*lua.LTable
+	left, textLeft int
 }
 
 func (in *inspector) value(v Value, indent string) string {
 	in.left--
 	switch t := v.table(); {
 	case v.Kind() == KindString:
-		return strconv.Quote(v.String())
+		return strconv.Quote(in.text(v))
 	case v.Kind() == KindFunction:
 		return "<function>"
 	case t == nil:
-		return v.String()
+		return in.text(v)
 	case slices.Contains(in.open, t):
 		return "<cycle>"
 	case len(in.open) == inspectDepth:
@@ -53,10 +54,19 @@ func (in *inspector) value(v Value, indent string) string {
 	return "{\n  " + indent + strings.Join(entries, ",\n  "+indent) + ",\n" + indent + "}"
 }
 
+func (in *inspector) text(v Value) string {
+	s := v.String()
+	if len(s) > in.textLeft {
+		s = s[:max(in.textLeft, 0)] + "…"
+	}
+	in.textLeft -= len(s)
+	return s
+}
+
 func (in *inspector) entries(v Value, indent string) []string {
 	var entries []string
 	for key, field := range v.members() {
-		if in.left <= 0 {
+		if in.left <= 0 || in.textLeft <= 0 {
 			return append(entries, "…")
 		}
 		var prefix string

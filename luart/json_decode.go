@@ -1,6 +1,7 @@
 package luart
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -15,12 +16,21 @@ import (
 	"github.com/workflow-automator/wfa/luart/internal/shape"
 )
 
-// maxJSONDepth is how deeply arrays and objects may nest.
-const maxJSONDepth = 1000
+const (
+	// maxJSONDepth is how deeply arrays and objects may nest.
+	maxJSONDepth = 1000
+	// lookEvery is how many bytes of JSON are read or written between two looks at the context.
+	lookEvery = 16 << 10
+	// slotSize is what a value takes in a list, and memberSize about what one takes in an object.
+	slotSize, memberSize = 16, 128
+)
 
 // DecodeJSON reads one JSON value. The strings in it share their bytes with text.
-func DecodeJSON(text string) (Value, error) {
-	d := decoder{text: strings.TrimPrefix(text, "\uFEFF")}
+func DecodeJSON(text string) (Value, error) { return DecodeJSONContext(context.Background(), text) }
+
+// DecodeJSONContext is [DecodeJSON] within the time and the memory that ctx has.
+func DecodeJSONContext(ctx context.Context, text string) (Value, error) {
+	d := decoder{ctx: ctx, nextLook: lookEvery, text: strings.TrimPrefix(text, "\uFEFF")}
 	v := d.value(0)
 	if d.fault == nil {
 		if d.peek(); d.at < len(d.text) {
@@ -35,9 +45,10 @@ func DecodeJSON(text string) (Value, error) {
 
 // decoder builds tables straight from text. Its methods return nil after a fault.
 type decoder struct {
-	text  string
-	at    int
-	fault *effect.Fault
+	ctx          context.Context
+	text         string
+	at, nextLook int
+	fault        *effect.Fault
 
 	// Stacks of what the open arrays and objects hold so far, so that each is made at its exact size.
 	values    []lua.LValue
@@ -54,6 +65,14 @@ func (d *decoder) fail(format string, args ...any) lua.LValue {
 	column := utf8.RuneCountInString(before[strings.LastIndexByte(before, '\n')+1:]) + 1
 	d.fault = effect.Faultf(effect.KindData, "invalid JSON at line %d, column %d: %s", line, column, fmt.Sprintf(format, args...))
 	return nil
+}
+
+// reserve reports whether decoding may go on, and allocate so many bytes at once.
+func (d *decoder) reserve(bytes int) bool {
+	if err := Reserve(d.ctx, bytes); err != nil {
+		d.fault = stopped(err)
+	}
+	return d.fault == nil
 }
 
 func (d *decoder) unexpected(want string) lua.LValue {
@@ -86,6 +105,11 @@ func (d *decoder) peek() byte {
 }
 
 func (d *decoder) value(depth int) lua.LValue {
+	if d.at > d.nextLook {
+		if d.nextLook = d.at + lookEvery; !d.reserve(0) {
+			return nil
+		}
+	}
 	switch c := d.peek(); {
 	case c == '"':
 		if s, ok := d.string(); ok {
@@ -139,7 +163,11 @@ func (d *decoder) array(depth int) lua.LValue {
 			return nil
 		}
 		if len(d.values) == cap(d.values) {
-			d.values = slices.Grow(d.values, 2*len(d.values)+8) // append would leave five times the list behind
+			more := min(2*len(d.values)+8, (len(d.text)-d.at)/2+1) // append would leave five times the list behind
+			if len(d.values) > lookEvery && !d.reserve((len(d.values)+more)*slotSize) {
+				return nil
+			}
+			d.values = slices.Grow(d.values, more)
 		}
 		d.values = append(d.values, v)
 	}
@@ -174,6 +202,9 @@ func (d *decoder) object(depth int) lua.LValue {
 	}
 	if !d.skip("}") {
 		return d.unexpected("',' or '}'")
+	}
+	if members := len(d.keys) - firstKey; members > lookEvery && !d.reserve(members*memberSize) {
+		return nil
 	}
 	t := d.build(d.keys[firstKey:], d.values[firstValue:])
 	d.keys, d.values = d.keys[:firstKey], d.values[:firstValue]

@@ -1,6 +1,7 @@
 package luart
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -19,15 +20,22 @@ const (
 	maxJSONSize = 512 << 20
 	// maxHoles is how many more nil items than others a list may have. They are written as null.
 	maxHoles = 10
+	// partSize is what a part of an effect.Text takes, besides its text.
+	partSize = 64
 )
 
 // EncodeJSON writes v as JSON: on one line or, with an indent, one member a
 // line. The secrets in v stay handles in the result. Bytes that are not UTF-8
 // become U+FFFD.
 func EncodeJSON(v Value, indent string) (effect.Text, error) {
-	e := encoder{indent: indent}
+	return EncodeJSONContext(context.Background(), v, indent)
+}
+
+// EncodeJSONContext is [EncodeJSON] within the time and the memory that ctx has.
+func EncodeJSONContext(ctx context.Context, v Value, indent string) (effect.Text, error) {
+	e := encoder{ctx: ctx, indent: indent, nextLook: lookEvery}
 	if fault := e.value(v); fault != nil {
-		if len(e.path) > 0 {
+		if len(e.path) > 0 && fault.Kind == effect.KindData {
 			slices.Reverse(e.path)
 			fault.Message += " at " + shorten(strings.TrimPrefix(strings.Join(e.path, ""), "."), 120)
 		}
@@ -40,27 +48,54 @@ func EncodeJSON(v Value, indent string) (effect.Text, error) {
 }
 
 type encoder struct {
-	indent string
-	parts  []effect.Part // what comes before out
-	out    []byte
-	size   int // of parts
-	open   []*lua.LTable
-	path   []string // to the value at fault, innermost first
+	ctx      context.Context
+	nextLook int
+	indent   string
+	parts    []effect.Part // what comes before out
+	out      []byte
+	size     int // of parts
+	open     []*lua.LTable
+	path     []string // to the value at fault, innermost first
 }
 
 func unencodable(what string) *effect.Fault {
 	return effect.Faultf(effect.KindData, "JSON cannot hold %s", what)
 }
 
-func (e *encoder) value(v Value) *effect.Fault {
+// look checks the limits, and makes room for what may be written before the next look.
+func (e *encoder) look() *effect.Fault {
 	if e.size+len(e.out) > maxJSONSize {
 		return effect.Faultf(effect.KindLimit, "the JSON grows past %d MiB", maxJSONSize>>20)
+	}
+	e.nextLook = e.size + len(e.out) + lookEvery
+	room := 0
+	if cap(e.out)-len(e.out) < 2*lookEvery {
+		room = len(e.out) + len(e.out)/4 + 2*lookEvery
+	}
+	if err := Reserve(e.ctx, room); err != nil {
+		return stopped(err)
+	}
+	e.out = slices.Grow(e.out, max(room-len(e.out), 0))
+	return nil
+}
+
+func (e *encoder) value(v Value) *effect.Fault {
+	if e.size+len(e.out) > e.nextLook {
+		if fault := e.look(); fault != nil {
+			return fault
+		}
 	}
 	switch lv := v.lv.(type) {
 	case nil, null:
 		e.out = append(e.out, "null"...)
 	case lua.LString, *raised:
-		e.string(lv.String())
+		s := lv.String()
+		if len(s) >= smallAllocation {
+			if err := Reserve(e.ctx, EscapedSize(s)); err != nil {
+				return stopped(err)
+			}
+		}
+		e.string(s)
 	case lua.LNumber:
 		return e.number(float64(lv))
 	case lua.LBool, bigInt:
@@ -89,7 +124,7 @@ func (e *encoder) quote(t effect.Text) {
 
 func (e *encoder) text(t effect.Text) {
 	e.parts = append(append(e.parts, effect.Part{Text: string(e.out)}), t.Parts()...)
-	e.size += len(e.out) + 64*len(t.Parts())
+	e.size += len(e.out) + partSize + textSize(t)
 	e.out = e.out[:0]
 }
 
@@ -202,6 +237,20 @@ func shorten(s string, limit int) string {
 		return s
 	}
 	return fmt.Sprintf("%.*s…", limit-1, s)
+}
+
+// EscapedSize is about how many bytes s takes as a JSON string.
+func EscapedSize(s string) int {
+	size := len(s) + len(`""`)
+	for i := range len(s) {
+		switch c := s[i]; {
+		case c == '"' || c == '\\' || c == '\n':
+			size++
+		case c < ' ':
+			size += len(`\u0000`) - 1
+		}
+	}
+	return size
 }
 
 func appendEscaped(out []byte, s string) []byte {

@@ -83,6 +83,9 @@ func (c *call) packKind(rv reflect.Value) Value {
 	case kind == reflect.Slice || kind == reflect.Array:
 		items := make([]lua.LValue, rv.Len())
 		for i := range items {
+			if i%longList == longList-1 && c.overLimit() {
+				return Value{}
+			}
 			items[i] = c.pack(rv.Index(i)).item()
 		}
 		return Value{shape.List(items)}
@@ -98,6 +101,14 @@ func (c *call) packKind(rv reflect.Value) Value {
 		return c.packStruct(rv)
 	}
 	panic(fmt.Sprintf("luart: %s returns a %s, which has no Lua form", c.name, rv.Type()))
+}
+
+// longList is how many items are packed between two looks at the memory.
+const longList = 4096
+
+// overLimit reports whether the run has ended for lack of memory, so that no script will see what is packed.
+func (c *call) overLimit() bool {
+	return c.vm != nil && c.Err() != nil && stopped(context.Cause(c)).Kind == effect.KindLimit
 }
 
 func (c *call) packStruct(rv reflect.Value) Value {

@@ -1,6 +1,8 @@
 package luart
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"reflect"
 	"slices"
@@ -27,6 +29,10 @@ const maxUnpackDepth = 100
 // unpacker turns Lua values, which in a survey are only partly known, into Go values.
 type unpacker struct {
 	vm *VM
+	// ctx is that of the call, or nil outside a run.
+	ctx context.Context
+	// size is about what the texts so far take, with each use of a shared one counted.
+	size int
 	// vague is set once a field stayed zero because its value is not known.
 	vague bool
 	depth int
@@ -41,7 +47,17 @@ func (u *unpacker) value(v Value, dst reflect.Value, enum []string) *mismatch {
 		if *into, ok = v.AsText(); !ok {
 			return mustBe("a string", v)
 		}
+		return u.count(v)
+	case ContextUnmarshaler:
+		if err := into.UnmarshalLuaContext(cmp.Or(u.ctx, context.Background()), v); err != nil && !u.skips(v) {
+			return mismatchOf(err)
+		}
 	case Unmarshaler:
+		for _, item := range v.Items() {
+			if err := u.count(item); err != nil {
+				return err
+			}
+		}
 		if err := into.UnmarshalLua(v); err != nil && !u.skips(v) {
 			return mismatchOf(err)
 		}
@@ -54,6 +70,19 @@ func (u *unpacker) value(v Value, dst reflect.Value, enum []string) *mismatch {
 		return u.duration(v, into)
 	default:
 		return u.byKind(v, dst, enum)
+	}
+	return nil
+}
+
+// count ends the run if the texts in the arguments are together more than the memory holds.
+// A small table can name one long text many times, and a function would then copy it as often.
+func (u *unpacker) count(v Value) *mismatch {
+	if u.ctx == nil {
+		return nil
+	}
+	text, _ := v.AsText()
+	if u.size += slotSize + textSize(text); u.size > smallAllocation && u.size > MemoryLimit(u.ctx) {
+		return mismatchOf(Reserve(u.ctx, u.size))
 	}
 	return nil
 }
@@ -108,7 +137,7 @@ func (u *unpacker) byKind(v Value, dst reflect.Value, enum []string) *mismatch {
 	case u.skips(v):
 		return nil
 	case kind == reflect.String:
-		return unpackString(v, dst, enum)
+		return cmp.Or(unpackString(v, dst, enum), u.count(v))
 	case kind == reflect.Bool:
 		if v.Kind() != KindBool {
 			return mustBe("true or false", v)

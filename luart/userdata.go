@@ -103,13 +103,27 @@ const secretHint = "a script cannot read a secret: join it to text with .. and p
 
 func concatUserdata(l *lua.LState) int {
 	var texts [2]effect.Text
+	size := 0
 	for i := range texts {
 		var ok bool
 		if texts[i], ok = wrap(l.Get(i + 1)).AsText(); !ok {
 			return refuse(l, "concatenate", wrap(l.Get(i+1)))
 		}
+		size += textSize(texts[i])
 	}
+	reserve(l, size)
 	return push(l, FromText(effect.Join(texts[:]...)))
+}
+
+// textSize is about how many bytes a copy of t takes.
+func textSize(t effect.Text) (size int) {
+	if s, ok := t.Literal(); ok {
+		return len(s)
+	}
+	for _, part := range t.Parts() {
+		size += partSize + len(part.Text)
+	}
+	return size
 }
 
 func (vm *VM) indexUserdata(l *lua.LState, stringLibrary Value) int {

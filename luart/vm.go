@@ -1,9 +1,9 @@
 package luart
 
 import (
-	"cmp"
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -41,7 +41,7 @@ type VM struct {
 	state      *lua51.State
 	globals    Value
 	resultMeta Value
-	watchdog   watchdog
+	memory     *memoryLimit
 
 	loaded   map[string]Value  // what require returns, by module
 	required map[string]Source // by module
@@ -49,13 +49,15 @@ type VM struct {
 
 	lock   sync.Mutex
 	holder atomic.Pointer[call]
+	// stray is closed when the goroutine that a run left behind has ended.
+	stray atomic.Pointer[chan struct{}]
 }
 
 // New returns a VM with the standard library and the configured modules.
 func New(config Config) *VM {
 	vm := &VM{config: config, loaded: map[string]Value{}, required: map[string]Source{}, sources: map[string]Source{}}
-	vm.watchdog.limit = cmp.Or(config.MaxMemory, defaultMaxMemory)
-	options := lua51.Options{Seed: config.Seed, MaxString: int(vm.watchdog.limit / 4)}
+	vm.memory = newMemoryLimit(config.MaxMemory)
+	options := lua51.Options{Seed: config.Seed, MaxString: int(vm.memory.bytes / 4), Reserve: reserve}
 	if config.Print != nil {
 		options.Print = func(_ *lua.LState, line string) { config.Print(line) }
 	}
@@ -83,7 +85,8 @@ func New(config Config) *VM {
 }
 
 // Run runs a script and returns its results. The error is an *effect.Fault: the
-// cause of ctx, if ctx is done and its cause is one.
+// cause of ctx, if ctx is done and its cause is one. It returns soon after ctx
+// is done, even if a declared function that holds the lock does not.
 func (vm *VM) Run(ctx context.Context, source Source) ([]Value, error) {
 	_, proto, fault := source.compile()
 	if fault != nil {
@@ -101,23 +104,24 @@ func (vm *VM) RunSurveyed(ctx context.Context, outline *Outline) ([]Value, error
 func (vm *VM) Globals() Value { return vm.globals }
 
 func (vm *VM) run(ctx context.Context, source Source, proto *lua.FunctionProto) ([]Value, error) {
-	ctx, stop := vm.watchdog.watch(ctx)
-	defer stop()
-	c := &call{Context: ctx, vm: vm}
-	c.lock()
-	defer c.unlock()
-	vm.sources[source.Name] = source
-	results, thrown := vm.call(c, vm.state.L.NewFunctionFromProto(proto))
-	if thrown != nil {
-		fault := vm.faultOf(c, thrown)
-		vm.advise(fault, source)
-		return nil, fault
-	}
-	return results, nil
+	return vm.supervise(ctx, func(c *call) ([]Value, error) {
+		vm.sources[source.Name] = source
+		results, thrown := vm.call(c, vm.state.L.NewFunctionFromProto(proto))
+		if thrown != nil {
+			fault := vm.faultOf(c, thrown)
+			vm.advise(fault, source)
+			return nil, fault
+		}
+		return results, nil
+	})
 }
 
 // Close frees the VM, which must not be running. The values that it made stay readable.
-func (vm *VM) Close() { vm.state.L.Close() }
+func (vm *VM) Close() {
+	if !vm.abandoned() {
+		vm.state.L.Close()
+	}
+}
 
 func (vm *VM) call(ctx context.Context, fn lua.LValue, args ...Value) ([]Value, *lua51.Error) {
 	in := make([]lua.LValue, len(args))
@@ -125,6 +129,9 @@ func (vm *VM) call(ctx context.Context, fn lua.LValue, args ...Value) ([]Value, 
 		in[i] = arg.lua()
 	}
 	out, err := vm.state.Call(ctx, fn, in...)
+	if vm.abandoned() {
+		runtime.Goexit() // the run is over, so the steps around this call must not go on to report
+	}
 	if err != nil {
 		return nil, err.(*lua51.Error) //nolint:errorlint // Call returns nothing else
 	}

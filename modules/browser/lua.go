@@ -92,7 +92,7 @@ func eval(ctx context.Context, e Eval) (luart.Value, error) {
 	if err != nil || text == "" || text == "null" {
 		return luart.Value{}, err
 	}
-	value, err := luart.DecodeJSON(text)
+	value, err := luart.DecodeJSONContext(ctx, text)
 	if err != nil {
 		return value, effect.Faultf(effect.KindData, "the script's result is not JSON, or holds a secret as a number")
 	}

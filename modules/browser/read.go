@@ -192,8 +192,13 @@ type Eval struct {
 type JSON struct{ effect.Text }
 
 // UnmarshalLua implements [luart.Unmarshaler].
-func (j *JSON) UnmarshalLua(v luart.Value) (err error) {
-	j.Text, err = luart.EncodeJSON(v, "")
+func (j *JSON) UnmarshalLua(v luart.Value) error {
+	return j.UnmarshalLuaContext(context.Background(), v)
+}
+
+// UnmarshalLuaContext implements [luart.ContextUnmarshaler].
+func (j *JSON) UnmarshalLuaContext(ctx context.Context, v luart.Value) (err error) {
+	j.Text, err = luart.EncodeJSONContext(ctx, v, "")
 	return err
 }
 

@@ -59,6 +59,11 @@ func Encode(ctx context.Context, rows []luart.Value, o WriteOptions) (string, er
 				fault.Message = "row " + strconv.Itoa(n+1) + " has " + fault.Message + " in column " + strconv.Quote(column)
 				return "", fault
 			}
+			if size := w.out.Len() + len(text); size > w.out.Cap() {
+				if err := luart.Reserve(ctx, size); err != nil {
+					return "", err
+				}
+			}
 			w.cell(i, text)
 		}
 	}
@@ -79,6 +84,9 @@ func (w *writer) findColumns(ctx context.Context, rows []luart.Value) error {
 	var names []string
 	seen := map[string]bool{}
 	for n, row := range rows {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		if kind := row.Kind(); kind != luart.KindObject && kind != luart.KindList {
 			return effect.Faultf(effect.KindArgument, "row %d is %s, not a table", n+1, kind).Hintf("rows look like { { id = 1 }, { id = 2 } }")
 		}

@@ -49,20 +49,20 @@ type urlParseArgs struct {
 	URL string `arg:"url"`
 }
 
-func urlParse(_ context.Context, a urlParseArgs) (URL, error) {
+func urlParse(ctx context.Context, a urlParseArgs) (URL, error) {
 	u, err := url.Parse(strings.TrimSpace(a.URL))
 	if err != nil {
 		return URL{}, effect.Faultf(effect.KindData, "%.80q is not an address: %v", a.URL, errors.Unwrap(err))
 	}
-	parts := URL{Scheme: u.Scheme, Host: strings.ToLower(u.Hostname()), Path: u.Path + u.Opaque, Query: readQuery(u.RawQuery), Fragment: u.Fragment}
+	parts := URL{Scheme: u.Scheme, Host: strings.ToLower(u.Hostname()), Path: u.Path + u.Opaque, Query: readQuery(ctx, u.RawQuery), Fragment: u.Fragment}
 	if port, err := strconv.Atoi(u.Port()); err == nil {
 		parts.Port = &port
 	}
-	return parts, nil
+	return parts, context.Cause(ctx)
 }
 
 // readQuery keeps the order of keys and, as browsers do, a stray %.
-func readQuery(raw string) luart.Value {
+func readQuery(ctx context.Context, raw string) luart.Value {
 	unescape := func(s string) string {
 		if text, err := url.QueryUnescape(s); err == nil {
 			return text
@@ -71,6 +71,9 @@ func readQuery(raw string) luart.Value {
 	}
 	fields := luart.NewObject(0)
 	for pair := range strings.FieldsFuncSeq(raw, func(r rune) bool { return r == '&' }) {
+		if ctx.Err() != nil {
+			break
+		}
 		key, text, _ := strings.Cut(pair, "=")
 		key, value := unescape(key), luart.String(unescape(text))
 		switch before := fields.Get(key); before.Kind() {
@@ -89,12 +92,12 @@ type queryArgs struct {
 	Fields luart.Value `arg:"fields" type:"table<string, any>"`
 }
 
-func query(_ context.Context, a queryArgs) (effect.Text, error) {
+func query(ctx context.Context, a queryArgs) (effect.Text, error) {
 	if a.Fields.Kind() != luart.KindObject {
 		return effect.Text{}, effect.Faultf(effect.KindArgument, "a query is a table with names as keys, not %s", a.Fields.Kind())
 	}
 	var texts []effect.Text
-	separator := ""
+	separator, size := "", 0
 	for key, values := range a.Fields.Fields() {
 		if values.Kind() != luart.KindList {
 			values = luart.List(values)
@@ -102,6 +105,8 @@ func query(_ context.Context, a queryArgs) (effect.Text, error) {
 		for _, v := range values.Items() {
 			text, ok := v.AsText()
 			switch {
+			case ctx.Err() != nil:
+				return effect.Text{}, context.Cause(ctx)
 			case v.Kind() == luart.KindNull:
 				continue
 			case v.Kind() == luart.KindBool:
@@ -110,8 +115,11 @@ func query(_ context.Context, a queryArgs) (effect.Text, error) {
 				return effect.Text{}, effect.Faultf(effect.KindArgument, "field %q must be text, a number or a list of them, not %s", key, v.Kind())
 			}
 			texts = append(texts, effect.Plain(separator+escape(key)+"="), text.Escape(escape))
-			separator = "&"
+			separator, size = "&", size+len(key)+len(v.String())
 		}
+	}
+	if err := luart.Reserve(ctx, size); err != nil {
+		return effect.Text{}, err
 	}
 	return effect.Join(texts...), nil
 }

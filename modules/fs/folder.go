@@ -34,7 +34,12 @@ func (f folder) ReadDir(name string) ([]fs.DirEntry, error) {
 	return fs.ReadDir(f.FS, name)
 }
 
-func (f folder) Stat(name string) (fs.FileInfo, error) { return fs.Stat(f.FS, name) }
+func (f folder) Stat(name string) (fs.FileInfo, error) {
+	if f.ctx.Err() != nil {
+		return nil, context.Cause(f.ctx)
+	}
+	return fs.Stat(f.FS, name)
+}
 
 func (f folder) fault(verb string, err error) error {
 	return cmp.Or[error](context.Cause(f.ctx), effect.Faultf(effect.KindFile, "cannot %s %s: %v", verb, f.path, err))

@@ -108,6 +108,9 @@ type Pattern struct {
 func (p Pattern) Effect() (effect.Effect, error) {
 	folder := p.Pattern
 	if pattern, known := p.Pattern.Literal(); known {
+		if fault := effect.CheckBraces(pattern); fault != nil {
+			return effect.Effect{}, fault
+		}
 		if !doublestar.ValidatePattern(pattern) {
 			return effect.Effect{}, effect.Faultf(effect.KindArgument, "%q is not a valid pattern", pattern)
 		}

@@ -4,12 +4,12 @@ package fs
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
 // MaxRead is the largest file that is held in memory.
@@ -47,11 +47,11 @@ func Read(ctx context.Context, a Access) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		var b strings.Builder
+		b := document.NewBuffer(ctx)
 		info, err := file.Stat()
 		if err == nil && info.Size() <= MaxRead {
 			b.Grow(int(info.Size()))
-			err = transfer(ctx, h, &b, io.LimitReader(file, MaxRead+1), info.Size())
+			err = transfer(ctx, h, b, io.LimitReader(file, MaxRead+1), info.Size())
 		}
 		if err == nil && max(info.Size(), int64(b.Len())) > MaxRead {
 			err = effect.Faultf(effect.KindLimit, "%s is larger than %s", a.path(), humanize.IBytes(MaxRead)).

@@ -23,7 +23,7 @@ type linksArgs struct {
 	Base string `opt:"base" help:"the page's own address, such as response.url, which makes relative links whole"`
 }
 
-func readLinks(_ context.Context, root *html.Node, a linksArgs) ([]Link, error) {
+func readLinks(ctx context.Context, root *html.Node, a linksArgs) ([]Link, error) {
 	base, err := url.Parse(a.Base)
 	if a.Base != "" && (err != nil || !base.IsAbs()) {
 		return nil, effect.Faultf(effect.KindArgument, "the base %.80q is not a whole address", a.Base).Hintf(`start it with "https://"`)
@@ -34,6 +34,8 @@ func readLinks(_ context.Context, root *html.Node, a linksArgs) ([]Link, error) 
 		href, present := attr(n, "href")
 		href = strings.TrimSpace(href)
 		switch {
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
 		case !present || strings.HasPrefix(strings.ToLower(href), "javascript:"):
 		case n.DataAtom == atom.A || n.DataAtom == atom.Area:
 			links = append(links, Link{href, textOf(n)})
@@ -44,6 +46,9 @@ func readLinks(_ context.Context, root *html.Node, a linksArgs) ([]Link, error) 
 		}
 	}
 	for i, link := range links {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		if whole, err := base.Parse(link.URL); err == nil && base.IsAbs() {
 			whole.RawQuery = strings.ReplaceAll(whole.RawQuery, " ", "%20")
 			links[i].URL = whole.String()

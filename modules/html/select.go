@@ -17,6 +17,8 @@ const maxSelector = 4 << 10
 type selector struct {
 	whole cascadia.SelectorGroup
 	apart []*compound // nil if whole is as fast
+	// slow is set if matching one element may search the page many times over.
+	slow bool
 }
 
 // UnmarshalLua implements [luart.Unmarshaler].
@@ -31,6 +33,7 @@ func (s *selector) UnmarshalLua(v luart.Value) error {
 	var err error
 	if s.whole, err = cascadia.ParseGroup(css); err == nil {
 		s.apart = takeApart(css)
+		s.slow = strings.Contains(css, "(") || strings.Count(css, "~") > 1 || len(strings.Fields(css)) > 3
 		return nil
 	}
 	fault := effect.Faultf(effect.KindArgument, "%.60q is not a CSS selector: %.80v", css, err)
@@ -47,7 +50,15 @@ func (s *selector) UnmarshalLua(v luart.Value) error {
 
 // find returns the elements below root that match: all of them, or the first.
 func (s selector) find(ctx context.Context, root *html.Node, all bool) ([]*Node, error) {
-	var found []*Node
+	if !s.slow {
+		return s.search(ctx, root, all), context.Cause(ctx)
+	}
+	found, _ := luart.Detach(ctx, func() []*Node { return s.search(ctx, root, all) })
+	return found, context.Cause(ctx)
+}
+
+// search is cut short if ctx ends.
+func (s selector) search(ctx context.Context, root *html.Node, all bool) (found []*Node) {
 	var matcher cascadia.Matcher = s.whole
 	if s.apart != nil {
 		matcher = newSearch(s.apart)
@@ -57,7 +68,7 @@ func (s selector) find(ctx context.Context, root *html.Node, all bool) ([]*Node,
 			continue
 		}
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return nil
 		}
 		if matcher.Match(n) {
 			if found = append(found, newNode(n)); !all {
@@ -65,7 +76,7 @@ func (s selector) find(ctx context.Context, root *html.Node, all bool) ([]*Node,
 			}
 		}
 	}
-	return found, nil
+	return found
 }
 
 func (s selector) first(ctx context.Context, root *html.Node) (*Node, error) {

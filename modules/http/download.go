@@ -32,9 +32,9 @@ func Save(ctx context.Context, d Download) (Response, error) {
 	}
 	d.Headers = headers
 	return guard.Do(ctx, d, func(ctx context.Context, h *guard.Handles) (Response, error) {
-		return d.exchange(ctx, h, func(res *Response, body *meter) error {
+		return d.exchange(ctx, h, func(ctx context.Context, res *Response, body *meter) error {
 			if res.Status >= http.StatusMultipleChoices {
-				return d.hold(res, body)
+				return d.hold(ctx, res, body)
 			}
 			path, _ := d.Path.Literal()
 			file, err := h.Create(path, 0o666)

@@ -123,14 +123,14 @@ func (response) LuaMethods() []luart.Func {
 	return []luart.Func{luart.Declare("json", luart.Doc{
 		Help:    "Decodes the body as JSON.",
 		Example: `print(#http.get("https://api.example.com/items"):json())`,
-	}, func(_ context.Context, a jsonArgs) (luart.Value, error) {
+	}, func(ctx context.Context, a jsonArgs) (luart.Value, error) {
 		r := a.Response
-		value, err := luart.DecodeJSON(r.Body)
-		if err != nil {
+		value, err := luart.DecodeJSONContext(ctx, r.Body)
+		if err != nil && ctx.Err() == nil {
 			return value, effect.AsFault(err, effect.KindData).
 				Hintf("%s answered %d with %s: %.80q", r.URL, r.Status, cmp.Or(r.Headers["content-type"], "no content type"), r.Body)
 		}
-		return value, nil
+		return value, err
 	})}
 }
 

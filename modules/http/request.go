@@ -2,6 +2,7 @@
 package http
 
 import (
+	"context"
 	"encoding/base64"
 	"maps"
 	"net/http"
@@ -52,8 +53,13 @@ type Auth struct {
 type JSON struct{ Text effect.Text }
 
 // UnmarshalLua implements [luart.Unmarshaler].
-func (j *JSON) UnmarshalLua(v luart.Value) (err error) {
-	j.Text, err = luart.EncodeJSON(v, "")
+func (j *JSON) UnmarshalLua(v luart.Value) error {
+	return j.UnmarshalLuaContext(context.Background(), v)
+}
+
+// UnmarshalLuaContext implements [luart.ContextUnmarshaler].
+func (j *JSON) UnmarshalLuaContext(ctx context.Context, v luart.Value) (err error) {
+	j.Text, err = luart.EncodeJSONContext(ctx, v, "")
 	return err
 }
 

@@ -19,6 +19,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/exchange"
 	"github.com/workflow-automator/wfa/modules/internal/option"
 )
@@ -56,15 +57,15 @@ func Send(ctx context.Context, r Request) (Response, error) {
 }
 
 // receiver takes in the body of a response.
-type receiver func(res *Response, body *meter) error
+type receiver func(ctx context.Context, res *Response, body *meter) error
 
-func (r Request) hold(res *Response, body *meter) error {
-	var b strings.Builder
+func (r Request) hold(ctx context.Context, res *Response, body *meter) error {
+	b := document.NewBuffer(ctx)
 	limit := cmp.Or(r.Limit, MaxBody)
 	if body.total <= limit {
 		b.Grow(int(max(body.total, 0)))
 		buffer := make([]byte, min(uint64(body.total), 32<<10)+1) // an unknown length is -1
-		if _, err := io.CopyBuffer(&b, io.LimitReader(body, limit+1), buffer); err != nil {
+		if _, err := io.CopyBuffer(b, io.LimitReader(body, limit+1), buffer); err != nil {
 			return err
 		}
 	}
@@ -103,7 +104,7 @@ func (r Request) exchange(ctx context.Context, h *guard.Handles, receive receive
 	if r.Method == http.MethodHead {
 		body.total = 0
 	}
-	if err := receive(&res, body); err != nil {
+	if err := receive(ctx, &res, body); err != nil {
 		return res, r.broken(ctx, err, true)
 	}
 	res.Size = body.done

@@ -14,18 +14,20 @@ import (
 )
 
 // Decode reads one JSON value from text in UTF-8 or, after a BOM, UTF-16.
-func Decode(text string) (luart.Value, error) {
+func Decode(text string) (luart.Value, error) { return decode(context.Background(), text) }
+
+func decode(ctx context.Context, text string) (luart.Value, error) {
 	text, err := toUTF8(text)
 	if err != nil {
 		return luart.Value{}, err
 	}
-	v, err := luart.DecodeJSON(text)
-	if err == nil {
-		return v, nil
+	v, err := luart.DecodeJSONContext(ctx, text)
+	if err == nil || ctx.Err() != nil {
+		return v, err
 	}
 	fault := effect.AsFault(err, effect.KindData)
 	if first, _, several := strings.Cut(strings.TrimSpace(text), "\n"); several && fault.Hint == "" {
-		if _, err := luart.DecodeJSON(first); err == nil {
+		if _, err := luart.DecodeJSONContext(ctx, first); err == nil {
 			fault.Hint = "if each line holds a value, use json.decode_lines or json.lines"
 		}
 	}
@@ -73,6 +75,6 @@ func read(ctx context.Context, a readArgs) (luart.Value, error) {
 	if err != nil {
 		return luart.Value{}, err
 	}
-	v, err := Decode(text)
+	v, err := decode(ctx, text)
 	return v, inFile(a.Path, err)
 }

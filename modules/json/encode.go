@@ -20,7 +20,7 @@ type style struct {
 	SortKeys bool `opt:"sort_keys" help:"true writes the keys of every object in order"`
 }
 
-func (s style) encode(v luart.Value) (effect.Text, error) {
+func (s style) encode(ctx context.Context, v luart.Value) (effect.Text, error) {
 	if s.Indent < 0 || s.Indent > maxIndent {
 		return effect.Text{}, effect.Faultf(effect.KindArgument, `option "indent" must be from 0 to %d`, maxIndent)
 	}
@@ -29,28 +29,31 @@ func (s style) encode(v luart.Value) (effect.Text, error) {
 	}
 	if s.SortKeys {
 		// Encoding refuses the cycles that sorting would follow for ever.
-		if _, err := luart.EncodeJSON(v, ""); err != nil {
+		if _, err := luart.EncodeJSONContext(ctx, v, ""); err != nil {
 			return effect.Text{}, err
 		}
-		v = sorted(v)
+		if v = sorted(ctx, v); ctx.Err() != nil {
+			return effect.Text{}, context.Cause(ctx)
+		}
 	}
-	return luart.EncodeJSON(v, strings.Repeat(" ", s.Indent))
+	return luart.EncodeJSONContext(ctx, v, strings.Repeat(" ", s.Indent))
 }
 
-// sorted returns a deep copy of v whose keys are in order.
-func sorted(v luart.Value) luart.Value {
-	switch v.Kind() {
-	case luart.KindList:
+// sorted returns a deep copy of v whose keys are in order. It is cut short if ctx ends.
+func sorted(ctx context.Context, v luart.Value) luart.Value {
+	switch kind := v.Kind(); {
+	case kind != luart.KindList && kind != luart.KindObject, ctx.Err() != nil:
+	case kind == luart.KindList:
 		list := luart.List()
 		for _, item := range v.Items() {
-			list.Append(sorted(item))
+			list.Append(sorted(ctx, item))
 		}
 		return list
-	case luart.KindObject:
+	default:
 		fields := maps.Collect(v.Fields())
 		object := luart.NewObject(len(fields))
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
-			object.Set(key, sorted(fields[key]))
+			object.Set(key, sorted(ctx, fields[key]))
 		}
 		return object
 	}
@@ -58,8 +61,8 @@ func sorted(v luart.Value) luart.Value {
 }
 
 // plain is encode for a place where no secret may go.
-func (s style) plain(v luart.Value) (string, error) {
-	text, err := s.encode(v)
+func (s style) plain(ctx context.Context, v luart.Value) (string, error) {
+	text, err := s.encode(ctx, v)
 	literal, ok := text.Literal()
 	if err == nil && !ok {
 		err = effect.Faultf(effect.KindArgument, "the value holds a secret").Hintf("a secret can only be sent to a site or a program")
@@ -85,7 +88,7 @@ func write(ctx context.Context, a writeArgs) (struct{}, error) {
 	if a.Value.Kind() == luart.KindNil {
 		return struct{}{}, effect.Faultf(effect.KindArgument, `argument "value" is missing`).Hintf("to write null, give json.null")
 	}
-	text, err := a.plain(a.Value)
+	text, err := a.plain(ctx, a.Value)
 	if err != nil {
 		return struct{}{}, err
 	}

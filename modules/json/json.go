@@ -28,12 +28,12 @@ func Module() luart.Module {
 					"Of a repeated key the last counts. Arrays and objects may nest 1,000 deep.",
 				Example: `local page = json.decode('{"items": [1, null], "next": null}')
 assert(#page.items == 2 and page.items[2] == json.null and not page.next)`,
-			}, func(_ context.Context, a textArgs) (luart.Value, error) { return Decode(a.Text) }),
+			}, func(ctx context.Context, a textArgs) (luart.Value, error) { return decode(ctx, a.Text) }),
 			luart.Declare("encode", luart.Doc{
 				Help:    "Writes a value as JSON, with keys in the order they were assigned.",
 				More:    "An empty table is written as `{}`. For `[]`, use `json.array()`.",
 				Example: `assert(json.encode({ b = 1, a = { true } }, { sort_keys = true }) == '{"a":[true],"b":1}')`,
-			}, func(_ context.Context, a encodeArgs) (effect.Text, error) { return a.encode(a.Value) }),
+			}, func(ctx context.Context, a encodeArgs) (effect.Text, error) { return a.encode(ctx, a.Value) }),
 			luart.Declare("query", luart.Doc{
 				Help: "Runs a jq program on JSON text or a table, and returns its one result.",
 				More: "No result, or null, gives `nil`. Several results are an error, unless `all = true` asks for a list of them. " +

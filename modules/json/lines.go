@@ -28,7 +28,7 @@ func eachLine(ctx context.Context, from io.Reader) luart.Iterator {
 		for ctx.Err() == nil && scanner.Scan() {
 			number++
 			if line := scanner.Text(); strings.TrimSpace(line) != "" {
-				v, err := decodeLine(line, number)
+				v, err := decodeLine(ctx, line, number)
 				return v, err == nil, err
 			}
 		}
@@ -42,11 +42,11 @@ func eachLine(ctx context.Context, from io.Reader) luart.Iterator {
 	}
 }
 
-func decodeLine(line string, number int) (luart.Value, error) {
+func decodeLine(ctx context.Context, line string, number int) (luart.Value, error) {
 	if !utf8.ValidString(line) {
 		return luart.Value{}, notUTF8(number)
 	}
-	v, err := luart.DecodeJSON(line)
+	v, err := luart.DecodeJSONContext(ctx, line)
 	if err == nil {
 		return v, nil
 	}
@@ -96,13 +96,18 @@ func encodeLines(ctx context.Context, a encodeLinesArgs) (effect.Text, error) {
 		if ctx.Err() != nil {
 			return effect.Text{}, context.Cause(ctx)
 		}
-		line, err := luart.EncodeJSON(item, "")
+		line, err := luart.EncodeJSONContext(ctx, item, "")
 		if err != nil {
 			fault := effect.AsFault(err, effect.KindData)
 			fault.Message = fmt.Sprintf("item %d: %s", i+1, fault.Message)
 			return effect.Text{}, fault
 		}
 		if s, ok := line.Literal(); ok {
+			if size := literal.Len() + len(s); size > literal.Cap() {
+				if err := luart.Reserve(ctx, size); err != nil {
+					return effect.Text{}, err
+				}
+			}
 			literal.WriteString(s)
 		} else {
 			texts = append(texts, effect.Plain(literal.String()), line)

@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
 )
 
 // load reads the part of text that a view shows into the values that jq works on.
@@ -27,7 +28,7 @@ func load(ctx context.Context, text string, seen *view) (any, error) {
 		return nil, context.Cause(ctx)
 	}
 	// Bad text gets the words and the position that json.decode gives it.
-	_, worded := Decode(text)
+	_, worded := decode(ctx, text)
 	return nil, effect.AsFault(cmp.Or(worded, err, errors.New("invalid JSON")), effect.KindData)
 }
 
@@ -80,6 +81,11 @@ func (l *loader) array(seen *view) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(l.items) == cap(l.items) {
+			if err := luart.Reserve(l.ctx, len(l.items)*slotSize); err != nil {
+				return nil, err
+			}
+		}
 		if each != nil {
 			l.items = append(l.items, item)
 		}
@@ -102,6 +108,9 @@ func (l *loader) object(seen *view) (any, error) {
 		key, err := l.word()
 		if err != nil {
 			return nil, err
+		}
+		if len(object)%1024 == 1023 && l.ctx.Err() != nil {
+			return nil, l.ctx.Err()
 		}
 		member := seen.member(key)
 		v, err := l.value(member)

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"cmp"
 	"context"
 	stdjson "encoding/json"
 	"errors"
@@ -26,6 +27,8 @@ const (
 	maxProgram = 256 << 10
 	// maxCached is how many compiled programs are kept.
 	maxCached = 64
+	// maxIdle is how many copies of one are kept, for runs that use it side by side.
+	maxIdle = 8
 )
 
 // linearIndex replaces the library's INDEX, which copies the whole object for each key that it adds.
@@ -39,15 +42,39 @@ type queryArgs struct {
 }
 
 // program is a compiled jq program, with the part of its input that it can see.
+// It has a meter of its own, so it serves one query at a time.
 type program struct {
-	code *gojq.Code
-	sees *view
+	code  *gojq.Code
+	sees  *view
+	meter *meter
 }
 
 // programs keeps what it compiles, for queries in loops.
-type programs struct{ *recent.Cache[program] }
+type programs struct{ *recent.Cache[chan program] }
 
-func newPrograms() programs { return programs{recent.New(maxCached, compile)} }
+func newPrograms() programs {
+	return programs{recent.New(maxCached, func(string) (chan program, error) { return make(chan program, maxIdle), nil })}
+}
+
+// take returns a program that nothing else is running, and the function that gives it back.
+func (p programs) take(ctx context.Context, key string) (compiled program, done func(), err error) {
+	idle, _ := p.Get(key) // making a channel does not fail
+	select {
+	case compiled = <-idle:
+	default:
+		if compiled, err = compile(key); err != nil {
+			return compiled, nil, err
+		}
+	}
+	*compiled.meter = meter{ctx, luart.MemoryLimit(ctx)}
+	return compiled, func() {
+		*compiled.meter = meter{}
+		select {
+		case idle <- compiled:
+		default:
+		}
+	}, nil
+}
 
 // compile takes a line with the names of the variables, and then the program.
 func compile(key string) (program, error) {
@@ -72,6 +99,8 @@ func compile(key string) (program, error) {
 	if err != nil {
 		return program{}, effect.Faultf(effect.KindArgument, "invalid jq program: %v", err)
 	}
+	p.meter = new(meter)
+	p.meter.install(p.code)
 	return p, nil
 }
 
@@ -82,7 +111,7 @@ func (p programs) query(ctx context.Context, a queryArgs) (luart.Value, error) {
 		if strings.ContainsFunc(name, unicode.IsSpace) {
 			return luart.Value{}, effect.Faultf(effect.KindArgument, "%q is no name for a variable", name)
 		}
-		text, err := style{}.plain(a.Vars[name])
+		text, err := style{}.plain(ctx, a.Vars[name])
 		var value any
 		if err == nil {
 			value, err = load(ctx, text, everything())
@@ -92,17 +121,16 @@ func (p programs) query(ctx context.Context, a queryArgs) (luart.Value, error) {
 		}
 		names, values = append(names, "$"+strings.TrimPrefix(name, "$")), append(values, value)
 	}
-	compiled, err := p.Get(strings.Join(names, " ") + "\n" + a.Program)
+	compiled, done, err := p.take(ctx, strings.Join(names, " ")+"\n"+a.Program)
 	if err != nil {
 		return luart.Value{}, err
 	}
-	text, err := subjectText(a.Subject)
+	defer done()
+	text, err := subjectText(ctx, a.Subject)
 	if err != nil {
 		return luart.Value{}, err
 	}
-	reacquire := luart.Release(ctx)
 	results, err := compiled.run(ctx, text, values, a.All)
-	reacquire()
 	switch {
 	case err != nil:
 		return luart.Value{}, err
@@ -117,14 +145,14 @@ func (p programs) query(ctx context.Context, a queryArgs) (luart.Value, error) {
 	return toLua(ctx, results[0], 0)
 }
 
-func subjectText(subject luart.Value) (string, error) {
+func subjectText(ctx context.Context, subject luart.Value) (string, error) {
 	switch subject.Kind() {
 	case luart.KindNil:
 		return "", effect.Faultf(effect.KindArgument, `argument "subject" is missing`)
 	case luart.KindString:
 		return toUTF8(subject.String())
 	}
-	return style{}.plain(subject)
+	return style{}.plain(ctx, subject)
 }
 
 // run returns all results, or else at most two.
@@ -145,13 +173,24 @@ func (p program) run(ctx context.Context, text string, variables []any, all bool
 			return results, nil
 		case failed && !p.sees.whole:
 			// The message may quote a value, which must be the real one.
-			return program{p.code, everything()}.run(ctx, text, variables, all)
+			return program{p.code, everything(), p.meter}.run(ctx, text, variables, all)
 		case failed:
-			return nil, effect.Faultf(effect.KindData, "the jq program failed: %s", strings.TrimPrefix(err.Error(), "error: "))
+			return nil, p.failure(err)
 		}
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// failure words the error of a program. The message of error(v) spells out all of v.
+func (p program) failure(err error) error {
+	if raised, ok := errors.AsType[gojq.ValueError](err); ok {
+		err = cmp.Or(p.meter.afford(p.meter.written(raised.Value())), err)
+	}
+	if fault, ok := errors.AsType[*effect.Fault](err); ok {
+		return fault
+	}
+	return effect.Faultf(effect.KindData, "the jq program failed: %s", strings.TrimPrefix(err.Error(), "error: "))
 }
 
 // toLua converts a result of jq.
@@ -164,6 +203,9 @@ func toLua(ctx context.Context, v any, depth int) (luart.Value, error) {
 	case bool:
 		return luart.Bool(v), nil
 	case string:
+		if err := luart.Reserve(ctx, len(v)); err != nil {
+			return luart.Value{}, err
+		}
 		return luart.String(strings.Clone(v)), nil // so that a result does not hold on to the whole text
 	case int:
 		return luart.Int(int64(v)), nil
@@ -176,6 +218,9 @@ func toLua(ctx context.Context, v any, depth int) (luart.Value, error) {
 			return luart.Number(v), nil
 		}
 	case []any:
+		if err := luart.Reserve(ctx, len(v)*slotSize); err != nil {
+			return luart.Value{}, err
+		}
 		items := make([]luart.Value, len(v))
 		for i, item := range v {
 			if items[i], err = toLua(ctx, item, depth+1); err != nil {

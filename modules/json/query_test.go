@@ -32,6 +32,7 @@ func outcome(t *testing.T, p program, text string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	*p.meter = meter{t.Context(), 1 << 30}
 	var out []byte
 	for iter := p.code.Run(input, map[string]any{"a": 1}); ; {
 		result, more := iter.Next()
@@ -70,7 +71,7 @@ func TestAViewChangesNoResult(t *testing.T) {
 		plain, _ := gojq.Compile(query, gojq.WithVariables([]string{"$v"}))
 		for range 6 {
 			text := grow(r, 3, scalars, containers)
-			if got, want := outcome(t, p, text), outcome(t, program{plain, everything()}, text); got != want {
+			if got, want := outcome(t, p, text), outcome(t, program{code: plain, sees: everything(), meter: p.meter}, text); got != want {
 				t.Fatalf("%s\non %s\ngives %s\nwant  %s", source, text, got, want)
 			}
 		}
@@ -125,8 +126,8 @@ func FuzzLoadAgreesWithDecode(f *testing.F) {
 			return
 		}
 		v, _ := toLua(t.Context(), loaded, 0)
-		got, _ := style{}.plain(v)
-		if want, _ := (style{SortKeys: true}).plain(decoded); got != want {
+		got, _ := style{}.plain(t.Context(), v)
+		if want, _ := (style{SortKeys: true}).plain(t.Context(), decoded); got != want {
 			t.Fatalf("got %s, want %s", got, want)
 		}
 	})

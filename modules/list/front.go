@@ -10,8 +10,8 @@ import (
 // front is a list of which a call may need only the start, so it is not copied.
 type front struct{ list luart.Value }
 
-// UnmarshalLua implements [luart.Unmarshaler].
-func (f *front) UnmarshalLua(v luart.Value) error {
+// UnmarshalLuaContext implements [luart.ContextUnmarshaler].
+func (f *front) UnmarshalLuaContext(_ context.Context, v luart.Value) error {
 	if f.list = v; v.Kind() == luart.KindList && !hasFields(v) {
 		return nil
 	}

@@ -130,12 +130,12 @@ func (k keyed) identities(ctx context.Context) ([]luart.Value, []identity, error
 			n, _ := key.AsNumber()
 			ids[i] = identity{luart.KindString, strconv.FormatFloat(n+0, 'f', -1, 64)} // adding 0 turns -0 into 0
 		default:
-			text, err := luart.EncodeJSON(key, "")
-			if err != nil || len(text.Secrets()) > 0 {
+			text, err := luart.EncodeJSONContext(ctx, key, "")
+			if ctx.Err() == nil && err != nil || len(text.Secrets()) > 0 {
 				return nil, nil, effect.Faultf(effect.KindArgument, "the key of item %d is %s that cannot be compared", i+1, kind).
 					Hintf("a key is a string, a number, a boolean, or a table of those")
 			}
-			ids[i] = identity{kind, content(key)}
+			ids[i] = identity{kind, string(appendContent(ctx, nil, key))}
 		}
 		if ctx.Err() != nil {
 			return nil, nil, context.Cause(ctx)
@@ -144,19 +144,23 @@ func (k keyed) identities(ctx context.Context) ([]luart.Value, []identity, error
 	return keys, ids, err
 }
 
-// content spells a value that has no cycle, the same way for any order of its fields.
-func content(v luart.Value) string {
+// appendContent spells a value that has no cycle, the same way for any order of its fields.
+// It is cut short if ctx ends.
+func appendContent(ctx context.Context, out []byte, v luart.Value) []byte {
+	if ctx.Err() != nil {
+		return out
+	}
 	if !isTable(v) {
 		text, _ := luart.EncodeJSON(v, "")
-		return text.String()
+		return append(out, text.String()...)
 	}
-	out := []byte{'{'}
+	out = append(out, '{')
 	for _, item := range v.Items() {
-		out = append(append(out, content(item)...), ',')
+		out = append(appendContent(ctx, out, item), ',')
 	}
 	fields := maps.Collect(v.Fields())
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		out = append(append(strconv.AppendQuote(out, name), content(fields[name])...), ',')
+		out = append(appendContent(ctx, strconv.AppendQuote(out, name), fields[name]), ',')
 	}
-	return string(append(out, '}'))
+	return append(out, '}')
 }

@@ -13,8 +13,10 @@ import (
 const (
 	// maxCaptures bounds the matches of one search, with their groups.
 	maxCaptures = 5_000_000
-	// quickText is a length of text that is searched sooner than anyone could cancel.
-	quickText = 4 << 10
+	// A text and a pattern of these lengths are searched sooner than anyone could cancel.
+	quickText, quickPattern = 4 << 10, 1 << 10
+	// matchSize is about what a match takes while they are collected, and groupSize what each of its groups adds.
+	matchSize, groupSize = 64, 16
 )
 
 type matcher struct {
@@ -48,29 +50,32 @@ func (m matcher) search(ctx context.Context, a searchArgs, limit int) (search, e
 		return search{}, err
 	}
 	most := maxCaptures / (1 + pattern.NumSubexp())
+	size := matchSize + groupSize*pattern.NumSubexp()
 	if limit == 0 || limit > most {
 		limit = most + 1
 	}
-	matches, err := await(ctx, a.Text, func() [][]int { return pattern.FindAllStringSubmatchIndex(a.Text, limit) })
+	if len(a.Text) > quickText {
+		limit = min(limit, luart.MemoryLimit(ctx)/size+1)
+	}
+	matches, err := await(ctx, a, pattern, func() [][]int { return pattern.FindAllStringSubmatchIndex(a.Text, limit) })
 	if len(matches) > most {
 		err = tooMany(most)
+	} else if len(matches) > quickText && len(matches)*size > luart.MemoryLimit(ctx) {
+		err = luart.Reserve(ctx, len(matches)*size)
 	}
 	return search{a.Text, pattern, matches}, err
 }
 
-// await returns when ctx ends, and leaves the search, which cannot be stopped, to finish unheard.
-func await[T any](ctx context.Context, text string, find func() T) (found T, err error) {
-	if len(text) <= quickText {
+// await runs a search, which cannot be stopped, so that a long one does not outlast ctx.
+func await[T any](ctx context.Context, a searchArgs, pattern *regexp.Regexp, find func() T) (found T, err error) {
+	// The matcher may follow every part of the pattern at once, each with offsets for all groups.
+	if err := luart.Reserve(ctx, len(a.Pattern)*groupSize*pattern.NumSubexp()); err != nil {
+		return found, err
+	}
+	if len(a.Text) <= quickText && len(a.Pattern) <= quickPattern {
 		return find(), nil
 	}
-	done := make(chan T, 1)
-	go func() { done <- find() }()
-	select {
-	case found = <-done:
-		return found, nil
-	case <-ctx.Done():
-		return found, context.Cause(ctx)
-	}
+	return luart.Detach(ctx, find)
 }
 
 // group returns the text of a group, or nil if it took no part in the match.
@@ -121,7 +126,7 @@ func (m matcher) test(ctx context.Context, a searchArgs) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return await(ctx, a.Text, func() bool { return pattern.MatchString(a.Text) })
+	return await(ctx, a, pattern, func() bool { return pattern.MatchString(a.Text) })
 }
 
 func (m matcher) match(ctx context.Context, a searchArgs) (luart.Results, error) {
@@ -152,6 +157,9 @@ func (m matcher) findAll(ctx context.Context, a limitedArgs) ([]Match, error) {
 	}
 	found := make([]Match, len(s.matches))
 	for i, match := range s.matches {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		found[i] = s.describe(match)
 	}
 	return found, nil

@@ -25,7 +25,11 @@ func (f fraction) String() string               { return luart.Number(float64(f)
 func (f fraction) MarshalJSON() ([]byte, error) { return json.Marshal(float64(f)) }
 
 // convert turns a value that has passed document.Check into what templates can read.
+// It is cut short if the context ends.
 func (f *fill) convert(v luart.Value) any {
+	if f.ctx.Err() != nil {
+		return null("")
+	}
 	switch v.Kind() {
 	case luart.KindNil, luart.KindNull:
 		return null("")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
@@ -49,6 +50,11 @@ func (f *fill) functions() map[string]any {
 func (f *fill) put(b *strings.Builder, s string) error {
 	if f.made += len(s); f.made > document.MaxOutput {
 		return document.TooLong()
+	}
+	if size := b.Len() + len(s); size > b.Cap() {
+		if err := luart.Reserve(f.ctx, size); err != nil {
+			return err
+		}
 	}
 	b.WriteString(s)
 	return nil

@@ -25,7 +25,10 @@ func decode(ctx context.Context, a decodeArgs) (luart.Value, error) {
 		return luart.Value{}, err
 	}
 	// The parser would keep carriage returns in strings of several lines.
-	b := builder{text: strings.ReplaceAll(text, "\r\n", "\n"), origins: map[luart.Value]origin{}}
+	b := builder{ctx: ctx, text: strings.ReplaceAll(text, "\r\n", "\n"), origins: map[luart.Value]origin{}}
+	if err := luart.Reserve(ctx, parserMemory(b.text)); err != nil {
+		return luart.Value{}, err
+	}
 	var parser unstable.Parser
 	parser.Reset([]byte(b.text))
 	root := spot{table: luart.NewObject(0), depth: 1}
@@ -59,6 +62,7 @@ const (
 )
 
 type builder struct {
+	ctx     context.Context
 	text    string
 	origins map[luart.Value]origin
 	offset  int   // of the latest key
@@ -141,6 +145,9 @@ func (b *builder) assign(section spot, pair *unstable.Node) {
 }
 
 func (b *builder) value(node *unstable.Node, depth int) luart.Value {
+	if b.fault == nil && b.ctx.Err() != nil {
+		b.fault = context.Cause(b.ctx)
+	}
 	switch node.Kind {
 	case unstable.Array:
 		var items []luart.Value

@@ -125,7 +125,9 @@ func (w *writer) value(v luart.Value) *effect.Fault {
 		}
 		w.Add(v.String())
 	default:
-		w.Add(quote(v.String()))
+		if w.Grow(len(v.String())) {
+			w.Add(quote(v.String()))
+		}
 	}
 	return nil
 }

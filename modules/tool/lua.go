@@ -25,7 +25,7 @@ print(json.encode(found))`,
 			if err != nil || text == "null" {
 				return luart.Value{}, err
 			}
-			return luart.DecodeJSON(text)
+			return luart.DecodeJSONContext(ctx, text)
 		})},
 	}
 }

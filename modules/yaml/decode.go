@@ -46,7 +46,7 @@ func (a decodeArgs) read(ctx context.Context, single bool) ([]Located, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := builder{ignoreTags: a.IgnoreTags}
+	b := builder{ctx: ctx, ignoreTags: a.IgnoreTags}
 	var documents []Located
 	for {
 		var node goyaml.Node
@@ -97,6 +97,7 @@ func at(n *goyaml.Node, format string, args ...any) *effect.Fault {
 
 // builder turns nodes into values.
 type builder struct {
+	ctx        context.Context
 	ignoreTags bool
 	alias      *goyaml.Node // the outermost one that is being copied
 	copies     int
@@ -116,6 +117,8 @@ func (b *builder) value(n *goyaml.Node, depth int) (luart.Value, error) {
 	switch {
 	case err != nil:
 		return luart.Value{}, err
+	case b.ctx.Err() != nil:
+		return luart.Value{}, context.Cause(b.ctx)
 	case n.Kind == goyaml.ScalarNode:
 		return scalar(n, tag)
 	case n.Kind == goyaml.AliasNode:

@@ -44,8 +44,12 @@ func encodeAll(ctx context.Context, a encodeAllArgs) (string, error) {
 func write(ctx context.Context, v luart.Value) (string, error) {
 	out := document.NewOutput(ctx)
 	dumper, err := goyaml.NewDumper(out, goyaml.WithIndent(2), goyaml.WithCompactSeqIndent(false), goyaml.WithLineWidth(-1))
+	root := nodeOf(ctx, v)
+	if ctx.Err() != nil {
+		return "", context.Cause(ctx)
+	}
 	if err == nil {
-		err = dumper.Dump(nodeOf(v))
+		err = dumper.Dump(root)
 	}
 	if err == nil {
 		err = dumper.Close()
@@ -58,18 +62,22 @@ func write(ctx context.Context, v luart.Value) (string, error) {
 	return out.String(), nil
 }
 
-func nodeOf(v luart.Value) *goyaml.Node {
+// nodeOf is cut short if ctx ends.
+func nodeOf(ctx context.Context, v luart.Value) *goyaml.Node {
 	n := &goyaml.Node{Kind: goyaml.ScalarNode}
+	if ctx.Err() != nil {
+		return n
+	}
 	switch v.Kind() {
 	case luart.KindList:
 		n.Kind = goyaml.SequenceNode
 		for _, item := range v.Items() {
-			n.Content = append(n.Content, nodeOf(item))
+			n.Content = append(n.Content, nodeOf(ctx, item))
 		}
 	case luart.KindObject:
 		n.Kind = goyaml.MappingNode
 		for key, field := range v.Fields() {
-			n.Content = append(n.Content, textNode(key), nodeOf(field))
+			n.Content = append(n.Content, textNode(key), nodeOf(ctx, field))
 		}
 	case luart.KindNil, luart.KindNull:
 		n.Value = "null"

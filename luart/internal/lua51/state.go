@@ -43,6 +43,8 @@ type Options struct {
 	Seed uint64
 	// MaxString is the longest string, in bytes, that a script can build. The default is 256 MiB.
 	MaxString int
+	// Reserve, if set, is told the size of a long string before it is built, and may raise an error.
+	Reserve func(l *lua.LState, bytes int)
 }
 
 // State is one set of globals. Only one goroutine at a time may use it or any of its values.

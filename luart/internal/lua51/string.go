@@ -71,7 +71,7 @@ func stringChar(l *lua.LState) int {
 
 func stringRep(l *lua.LState) int {
 	s, count := stringArg(l, 1), max(intArg(l, 2), 0)
-	checkSize(l, int(min(float64(len(s))*float64(count), 1<<62)))
+	reserve(l, int(min(float64(len(s))*float64(count), 1<<62)))
 	return pushString(l, strings.Repeat(s, count))
 }
 

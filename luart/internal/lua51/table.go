@@ -104,7 +104,7 @@ func tableConcat(l *lua.LState) int {
 			s, _ := item.(lua.LString)
 			size += len(s)
 		}
-		checkSize(l, size)
+		reserve(l, size)
 		out.text.Grow(size)
 	}
 	for i := first; i <= last; i++ {

@@ -54,6 +54,16 @@ func checkSize(l *lua.LState, size int) {
 	}
 }
 
+// longString is the size from which [Options.Reserve] hears of a string.
+const longString = 1 << 20
+
+// reserve is checkSize for a string that is about to be allocated in one piece.
+func reserve(l *lua.LState, size int) {
+	if checkSize(l, size); size >= longString && stateOf(l).options.Reserve != nil {
+		stateOf(l).options.Reserve(l, size)
+	}
+}
+
 // concat is a chain of the .. operator, which joins from the right.
 func concat(l *lua.LState) int {
 	last := l.GetTop()
@@ -91,7 +101,7 @@ func concat(l *lua.LState) int {
 }
 
 func joinStack(l *lua.LState, first, last, size int) lua.LValue {
-	checkSize(l, size)
+	reserve(l, size)
 	var out strings.Builder
 	out.Grow(size)
 	for _, v := range private.Values(l)[first-1 : last] {
@@ -152,7 +162,7 @@ type builder struct {
 
 func (b *builder) write(s string) {
 	if size := b.text.Len() + len(s); size > b.text.Cap() {
-		checkSize(b.l, size)
+		reserve(b.l, size)
 		b.text.Grow(len(s))
 	}
 	b.text.WriteString(s)

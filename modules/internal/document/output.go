@@ -2,11 +2,13 @@ package document
 
 import (
 	"context"
+	"math"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
 )
 
 // MaxOutput is the most that is written.
@@ -17,34 +19,41 @@ func TooLong() *effect.Fault {
 	return effect.Faultf(effect.KindLimit, "the result grows past %s", humanize.IBytes(MaxOutput))
 }
 
-// Output collects text until it passes [MaxOutput] or its context ends.
+// Output collects text until it passes its bound, its context ends, or the memory does not allow more.
 type Output struct {
 	// Err is why writing stopped.
 	Err error
 
 	ctx  context.Context
+	most int
 	text strings.Builder
 }
 
-// NewOutput returns an empty Output.
-func NewOutput(ctx context.Context) *Output { return &Output{ctx: ctx} }
+// NewOutput returns an empty Output that takes up to [MaxOutput].
+func NewOutput(ctx context.Context) *Output { return &Output{ctx: ctx, most: MaxOutput} }
 
-func (o *Output) accepts(size int) bool {
+// NewBuffer returns an empty Output that only the memory limit bounds.
+func NewBuffer(ctx context.Context) *Output { return &Output{ctx: ctx, most: math.MaxInt} }
+
+// Grow makes room for so many more bytes, and reports whether writing may go on.
+func (o *Output) Grow(size int) bool {
 	switch {
 	case o.Err != nil:
-	case o.text.Len()+size > MaxOutput:
+	case o.text.Len()+size > o.most:
 		o.Err = TooLong()
+	case o.text.Len()+size > o.text.Cap():
+		if o.Err = luart.Reserve(o.ctx, 2*o.text.Cap()+size); o.Err == nil {
+			o.text.Grow(size) // doubles, where append would add a quarter
+		}
 	case o.ctx.Err() != nil:
 		o.Err = context.Cause(o.ctx)
-	default:
-		o.text.Grow(size) // doubles, where append would add a quarter
 	}
 	return o.Err == nil
 }
 
 // Write implements io.Writer.
 func (o *Output) Write(p []byte) (int, error) {
-	if !o.accepts(len(p)) {
+	if !o.Grow(len(p)) {
 		return 0, o.Err
 	}
 	return o.text.Write(p)
@@ -52,7 +61,7 @@ func (o *Output) Write(p []byte) (int, error) {
 
 // Add appends text, unless writing has stopped.
 func (o *Output) Add(s string) {
-	if o.accepts(len(s)) {
+	if o.Grow(len(s)) {
 		o.text.WriteString(s)
 	}
 }

@@ -27,7 +27,9 @@ func (c *Core) ReadSkill(path string) (*skill.Skill, error) {
 	if err != nil {
 		return nil, effect.AsFault(err, effect.KindUsage)
 	}
-	return skill.Read(source, c.Tools()), nil
+	program := skill.Read(source, c.Tools())
+	program.Outline().MaxMemory = c.Lua.MaxMemory
+	return program, nil
 }
 
 // Tools are what the steps of a WorkflowSkill file can call.

@@ -104,10 +104,10 @@ func (s *suite) run(ctx context.Context, a runArgs) (run, error) {
 	return r, nil
 }
 
-func encodeAll(values map[string]luart.Value) (guard.Values, error) {
+func encodeAll(ctx context.Context, values map[string]luart.Value) (guard.Values, error) {
 	encoded := guard.Values{}
 	for name, value := range values {
-		text, err := luart.EncodeJSON(value, "")
+		text, err := luart.EncodeJSONContext(ctx, value, "")
 		if err != nil {
 			return nil, effect.Faultf(effect.KindArgument, "%q: %v", name, err)
 		}
@@ -118,7 +118,7 @@ func encodeAll(values map[string]luart.Value) (guard.Values, error) {
 
 // execute runs a workflow, and fills in log and the state that it leaves.
 func (s *suite) execute(ctx context.Context, target runner.Target, a runArgs, log *runner.Log, state map[string]luart.Value) (luart.Value, error) {
-	encoded, err := encodeAll(a.Inputs)
+	encoded, err := encodeAll(ctx, a.Inputs)
 	if err != nil {
 		return luart.Value{}, err
 	}
@@ -126,7 +126,7 @@ func (s *suite) execute(ctx context.Context, target runner.Target, a runArgs, lo
 	for name, value := range encoded {
 		given[name] = value
 	}
-	earlier, err := encodeAll(a.State)
+	earlier, err := encodeAll(ctx, a.State)
 	if err != nil {
 		return luart.Value{}, err
 	}
@@ -162,7 +162,7 @@ func (s *suite) execute(ctx context.Context, target runner.Target, a runArgs, lo
 		if err != nil || outputs.Kind() == luart.KindNil {
 			return nil, err
 		}
-		text, err := luart.EncodeJSON(outputs, "")
+		text, err := luart.EncodeJSONContext(ctx, outputs, "")
 		return json.RawMessage(text.String()), err
 	})
 	if result.Fault != nil {

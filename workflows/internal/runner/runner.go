@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -30,6 +31,8 @@ type Outline struct {
 	Sources  []guard.Source
 	Nodes    []effect.Node
 	Problems []effect.Problem
+	// MaxMemory is the memory limit of a run, or 0 for the default.
+	MaxMemory int64
 }
 
 // Env is what a program runs with.
@@ -119,13 +122,12 @@ func Run(ctx context.Context, g *guard.Guard, p *Plan, options guard.Options, pr
 	}
 	log := NewLog()
 	options.Record, options.Release = log.Add, luart.Release
+	var running atomic.Pointer[guard.Gate] // a program that is stuck never returns
 	result, err := g.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
 		log.Routes = &p.Header.Notify
-		defer func() {
-			if gate.Wrapped() {
-				log.mask(gate.Mask)
-			}
-		}()
+		running.Store(gate)
+		ctx, stop := luart.WithMemoryLimit(ctx, p.program.Outline().MaxMemory)
+		defer stop()
 		outputs, err := p.program.Execute(ctx, Env{
 			Report: func(r Report) error { return log.keep(gate, r) },
 			Inputs: p.values, Seed: gate.Seed(), Ended: gate.Unwind,
@@ -138,12 +140,17 @@ func Run(ctx context.Context, g *guard.Guard, p *Plan, options guard.Options, pr
 		if err != nil || outputs.Kind() == luart.KindNil {
 			return nil, err
 		}
-		text, err := encode(outputs)
-		if err != nil {
+		text, err := luart.EncodeJSONContext(ctx, outputs, "")
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
 			return nil, effect.Faultf(effect.KindData, "the workflow's return value: %v", err)
 		}
-		return text, nil
+		return json.RawMessage(text.String()), nil
 	})
+	if gate := running.Load(); gate != nil && gate.Wrapped() {
+		log.mask(gate.Mask)
+	}
 	log.finish(p.Workflow, result)
 	return log, err
 }

@@ -33,6 +33,9 @@ type Webhook struct {
 func (w Webhook) Secret() string { return cmp.Or(w.TokenSecret, w.HMACSecret) }
 
 func (t Triggers) check() error {
+	if fault := effect.CheckBraces(t.File); fault != nil {
+		return effect.Faultf(effect.KindSyntax, "on.file: %s", fault.Message).Hintf("%s", fault.Hint)
+	}
 	if !doublestar.ValidatePattern(t.File) {
 		return effect.Faultf(effect.KindSyntax, "on.file: %q is not a valid pattern", t.File)
 	}

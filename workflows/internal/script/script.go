@@ -67,6 +67,7 @@ func (rt Runtime) Survey(dir string, main luart.Source, globals ...string) (*Scr
 		fault.Kind = effect.KindSyntax
 		return nil, fault
 	}
+	s.outline.MaxMemory = rt.MaxMemory
 	s.survey, s.outline.Nodes, s.outline.Problems = survey, survey.Nodes, survey.Problems
 	for _, source := range survey.Sources {
 		s.outline.Sources = append(s.outline.Sources, guard.Source(source))

@@ -36,11 +36,11 @@ type run struct {
 func (s *Skill) Execute(ctx context.Context, env runner.Env) (luart.Value, error) {
 	r := &run{Skill: s, scope: expr.Scope{Inputs: env.Inputs, Steps: luart.NewObject(len(s.steps))}, met: map[*step]bool{}}
 	err := r.sequence(ctx, s.unbranched())
-	outputs, failure := r.workflowOutputs()
-	if err = cmp.Or(err, failure); err == nil && r.exit != nil && r.exit.fails {
+	outputs, failure := r.workflowOutputs(ctx)
+	if err = cmp.Or(err, context.Cause(ctx), failure); err == nil && r.exit != nil && r.exit.fails {
 		fault := effect.Faultf(effect.KindScript, "step %q ended the workflow as failed", r.exit.id)
 		if fault.Place = s.place(r.exit.spot); !expr.Absent(r.last) {
-			fault.Details = []string{fmt.Sprintf("%.500s", logged(r.last))}
+			fault.Details = []string{fmt.Sprintf("%.500s", logged(ctx, r.last))}
 		}
 		err = fault
 	}
@@ -49,7 +49,7 @@ func (s *Skill) Execute(ctx context.Context, env runner.Env) (luart.Value, error
 	}
 	report := runner.Report{Steps: r.allAccounts()}
 	if err != nil {
-		report.Outputs = logged(outputs)
+		report.Outputs = logged(ctx, outputs)
 	}
 	return outputs, cmp.Or(err, env.Report(report))
 }
@@ -76,8 +76,8 @@ func (r *run) open(st *step) *runner.Account {
 }
 
 // logged is a value as JSON or, if that is too long, a text with its start.
-func logged(v luart.Value) json.RawMessage {
-	text, err := luart.EncodeJSON(v, "")
+func logged(ctx context.Context, v luart.Value) json.RawMessage {
+	text, err := luart.EncodeJSONContext(ctx, v, "")
 	data := text.String()
 	switch {
 	case err != nil:
@@ -97,7 +97,7 @@ func (r *run) sequence(ctx context.Context, steps []*step) error {
 		output, err := r.step(effect.WithPlace(ctx, r.place(st.spot)), st)
 		r.last = cmp.Or(output, luart.Null())
 		r.scope.Steps.Set(st.id, object("output", r.last))
-		r.accounts[at].Output = logged(r.last)
+		r.accounts[at].Output = logged(ctx, r.last)
 		if err != nil || r.exit != nil {
 			return err
 		}
@@ -198,9 +198,9 @@ func (r *run) once(ctx context.Context, st *step, scope expr.Scope, a *runner.Ac
 		if st.output == nil {
 			return luart.Value{}, nil
 		}
-		return st.output.Eval(scope)
+		return st.output.Eval(ctx, scope)
 	}
-	args, err := st.arguments.Eval(scope)
+	args, err := st.arguments.Eval(ctx, scope)
 	if err != nil {
 		return args, err
 	}
@@ -208,18 +208,18 @@ func (r *run) once(ctx context.Context, st *step, scope expr.Scope, a *runner.Ac
 		if scope.Result, err = st.transform(ctx, args, scope); err != nil {
 			return args, err
 		}
-		return st.mapOutputs(scope)
+		return st.mapOutputs(ctx, scope)
 	}
 	if scope.Result, err = r.invoke(effect.WithPlace(ctx, r.place(st.toolAt)), st, args, a); err != nil {
 		return args, err
 	}
-	output, err := st.mapOutputs(scope)
+	output, err := st.mapOutputs(ctx, scope)
 	if err != nil || reportsFailure(st.tool, scope.Result) {
 		return output, err
 	}
 	for _, f := range st.outputs {
 		if v := output.Get(f.key); !fits(f.kind, v) {
-			fault := effect.Faultf(effect.KindData, "output %q is declared as %s, and %s gave %s: %.80s", f.key, f.kind, st.tool, typeOf(v), logged(v))
+			fault := effect.Faultf(effect.KindData, "output %q is declared as %s, and %s gave %s: %.80s", f.key, f.kind, st.tool, typeOf(v), logged(ctx, v))
 			fault.Place = r.place(f.spot)
 			return output, fault.Hintf("change the type, or pick the right part with value: $result.…")
 		}
@@ -230,20 +230,20 @@ func (r *run) once(ctx context.Context, st *step, scope expr.Scope, a *runner.Ac
 func valued(f field) bool { return f.value != nil }
 
 // mapOutputs leaves the result as it is, unless an output has a value.
-func (st *step) mapOutputs(scope expr.Scope) (luart.Value, error) {
+func (st *step) mapOutputs(ctx context.Context, scope expr.Scope) (luart.Value, error) {
 	if !slices.ContainsFunc(st.outputs, valued) {
 		return scope.Result, nil
 	}
-	return fill(st.outputs, scope, scope.Result)
+	return fill(ctx, st.outputs, scope, scope.Result)
 }
 
 // fill makes an object of fields. One with no value takes the member of its name from an object.
-func fill(fields []field, scope expr.Scope, from luart.Value) (luart.Value, error) {
+func fill(ctx context.Context, fields []field, scope expr.Scope, from luart.Value) (luart.Value, error) {
 	filled := luart.NewObject(len(fields))
 	for _, f := range fields {
 		v, err := cmp.Or(from.Get(f.key), luart.Null()), error(nil)
 		if f.value != nil {
-			if v, err = f.value.Eval(scope); err != nil {
+			if v, err = f.value.Eval(ctx, scope); err != nil {
 				return filled, err
 			}
 		}
@@ -253,7 +253,7 @@ func fill(fields []field, scope expr.Scope, from luart.Value) (luart.Value, erro
 }
 
 // workflowOutputs takes an exit's output over the values. A last output that is no object goes under the first name.
-func (r *run) workflowOutputs() (luart.Value, error) {
+func (r *run) workflowOutputs(ctx context.Context) (luart.Value, error) {
 	fields := slices.Clone(r.outputs)
 	for i := range fields {
 		if r.exit != nil {
@@ -263,5 +263,5 @@ func (r *run) workflowOutputs() (luart.Value, error) {
 	if len(fields) > 0 && !slices.ContainsFunc(fields, valued) && r.last.Kind() != luart.KindObject {
 		return object(fields[0].key, r.last), nil
 	}
-	return fill(fields, r.scope, r.last)
+	return fill(ctx, fields, r.scope, r.last)
 }

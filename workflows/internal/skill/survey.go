@@ -1,6 +1,7 @@
 package skill
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -47,7 +48,7 @@ func (s *Skill) foresee(st *step) *effect.Effect {
 	var e effect.Effect
 	args, err := st.arguments.Sketch()
 	if err == nil {
-		c, err = s.tools.bind(st.tool, args)
+		c, err = s.tools.bind(context.Background(), st.tool, args)
 	}
 	if err == nil {
 		e, err = c.Effect()

@@ -62,14 +62,14 @@ type call struct {
 	perform func(context.Context) (luart.Value, error)
 }
 
-func (t Tools) bind(name string, args luart.Value) (call, error) {
+func (t Tools) bind(ctx context.Context, name string, args luart.Value) (call, error) {
 	switch {
 	case name == ToolLLM || name == toolJSONLLM:
-		return t.bindModel(args, name == toolJSONLLM)
+		return t.bindModel(ctx, args, name == toolJSONLLM)
 	case builtinArguments(name) != nil:
 		return bindWeb(name, args)
 	}
-	text, err := luart.EncodeJSON(args, "")
+	text, err := luart.EncodeJSONContext(ctx, args, "")
 	r := tool.Request{Name: effect.Plain(name), Args: text, Once: true}
 	_, refusal := r.Effect()
 	if err = cmp.Or(err, refusal, t.Others.Ready(name)); err != nil {
@@ -85,7 +85,7 @@ func (t Tools) bind(name string, args luart.Value) (call, error) {
 		if err != nil {
 			return luart.Value{}, err
 		}
-		v, err := luart.DecodeJSON(result)
+		v, err := luart.DecodeJSONContext(ctx, result)
 		return cmp.Or(v, luart.Null()), err
 	}}, nil
 }
@@ -108,11 +108,11 @@ func argument(args luart.Value, name string, into any) error {
 }
 
 // bindModel makes a question whose answer is given as { text }, or else is JSON.
-func (t Tools) bindModel(args luart.Value, wantsJSON bool) (call, error) {
+func (t Tools) bindModel(ctx context.Context, args luart.Value, wantsJSON bool) (call, error) {
 	var q llm.Question
 	err := cmp.Or(required(args, "prompt"), argument(args, "prompt", &q.Prompt), argument(args, "model", &q.Model))
 	if wantsJSON {
-		err = cmp.Or(err, argument(args, "system", &q.System), askForJSON(&q, args.Get("schema")))
+		err = cmp.Or(err, argument(args, "system", &q.System), askForJSON(ctx, &q, args.Get("schema")))
 	}
 	return call{q, func(ctx context.Context) (luart.Value, error) {
 		answer, err := llm.Ask(ctx, t.Models, q)
@@ -122,9 +122,9 @@ func (t Tools) bindModel(args luart.Value, wantsJSON bool) (call, error) {
 		case answer == "":
 			return luart.NewObject(0), nil
 		}
-		v, err := luart.DecodeJSON(answer)
+		v, err := luart.DecodeJSONContext(ctx, answer)
 		if err != nil {
-			if v, err = luart.DecodeJSON(llm.Code(answer)); err != nil {
+			if v, err = luart.DecodeJSONContext(ctx, llm.Code(answer)); err != nil {
 				fault := effect.Faultf(llm.KindModel, "the answer is not JSON: %.200q", answer)
 				fault.Passing = true
 				return v, fault.Hintf("for plain text, use the tool %s", ToolLLM)
@@ -135,8 +135,8 @@ func (t Tools) bindModel(args luart.Value, wantsJSON bool) (call, error) {
 }
 
 // askForJSON has a JSON Schema enforced. Anything looser, such as { title: string }, is only shown to the model.
-func askForJSON(q *llm.Question, schema luart.Value) error {
-	text, err := luart.EncodeJSON(schema, "")
+func askForJSON(ctx context.Context, q *llm.Question, schema luart.Value) error {
+	text, err := luart.EncodeJSONContext(ctx, schema, "")
 	if schema.Get("type") == luart.String("object") && schema.Get("properties").Kind() == luart.KindObject {
 		q.Schema = text
 		return err
@@ -154,7 +154,7 @@ func askForJSON(q *llm.Question, schema luart.Value) error {
 
 // invoke calls a step's tool, and again after a passing fault for as long as the step's retry allows.
 func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *runner.Account) (luart.Value, error) {
-	c, err := r.tools.bind(st.tool, args)
+	c, err := r.tools.bind(ctx, st.tool, args)
 	if err != nil {
 		return args, err
 	}

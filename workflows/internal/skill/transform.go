@@ -20,12 +20,12 @@ func (st *step) transform(ctx context.Context, inputs luart.Value, scope expr.Sc
 	}
 	results := luart.List()
 	for i, item := range items.Items() {
-		if i%1024 == 0 && ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return results, context.Cause(ctx)
 		}
 		scope.Item, scope.Index = item, luart.Int(int64(i))
 		if st.shape != nil {
-			mapped, err := st.shape.Eval(scope)
+			mapped, err := st.shape.Eval(ctx, scope)
 			if err != nil {
 				return results, err
 			}

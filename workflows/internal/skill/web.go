@@ -98,7 +98,7 @@ func reportsFailure(tool string, result luart.Value) bool {
 	return ok && builtinArguments(tool) != nil && (status == 0 || status >= 400)
 }
 
-func fetched(_ context.Context, res http.Response, err error) (luart.Value, error) {
+func fetched(ctx context.Context, res http.Response, err error) (luart.Value, error) {
 	if err != nil && !inBand(err) {
 		return luart.Value{}, err
 	} else if err != nil {
@@ -110,7 +110,7 @@ func fetched(_ context.Context, res http.Response, err error) (luart.Value, erro
 	}
 	body := luart.String(res.Body)
 	if media, _, _ := strings.Cut(res.Headers["content-type"], ";"); strings.HasSuffix(strings.TrimSpace(strings.ToLower(media)), "json") {
-		if decoded, err := luart.DecodeJSON(res.Body); err == nil {
+		if decoded, err := luart.DecodeJSONContext(ctx, res.Body); err == nil {
 			body = decoded
 		}
 	}

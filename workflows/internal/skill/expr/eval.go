@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strconv"
@@ -112,7 +113,7 @@ func word(v luart.Value) string {
 	if v.Kind() == luart.KindObject || v.Kind() == luart.KindList {
 		return "\x00"
 	}
-	text, _ := Text(v) // only an array or object can fail
+	text, _ := Text(context.Background(), v) // only an array or object can fail
 	return text
 }
 
@@ -147,13 +148,13 @@ func Order(a, b luart.Value) int {
 }
 
 // Text is a value as a template writes it: null as nothing, and an array or object as JSON.
-func Text(v luart.Value) (string, error) {
+func Text(ctx context.Context, v luart.Value) (string, error) {
 	switch {
 	case Absent(v):
 		return "", nil
 	case v.Kind() == luart.KindString:
 		return v.String(), nil
 	}
-	text, err := luart.EncodeJSON(v, "")
+	text, err := luart.EncodeJSONContext(ctx, v, "")
 	return text.String(), err
 }

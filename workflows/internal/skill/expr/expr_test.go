@@ -55,7 +55,7 @@ func TestValues(t *testing.T) {
 		template, err := Compile(luart.String(source))
 		if err != nil {
 			t.Errorf("%s: %v", source, err)
-		} else if got, err := template.Eval(scope(t)); err != nil || shown(got) != want {
+		} else if got, err := template.Eval(t.Context(), scope(t)); err != nil || shown(got) != want {
 			t.Errorf("%s gave %s, %v; want %s", source, shown(got), err, want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestOnlyReferencesCountWithinAValue(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, _ := template.Eval(scope(t)); shown(got) != `{"$ref":"$5","a":[1,"n=3","${HOME}","$items"],"kept":null}` {
+	if got, _ := template.Eval(t.Context(), scope(t)); shown(got) != `{"$ref":"$5","a":[1,"n=3","${HOME}","$items"],"kept":null}` {
 		t.Error(shown(got))
 	}
 }
@@ -115,7 +115,7 @@ func FuzzCompile(f *testing.F) {
 			if _, err := template.Sketch(); err != nil {
 				t.Fatal(err)
 			}
-			_, _ = template.Eval(s) // text that is too long, or a number past JSON's range, is an error
+			_, _ = template.Eval(t.Context(), s) // text that is too long, or a number past JSON's range, is an error
 		}
 		e, err := Parse(source)
 		if err != nil {

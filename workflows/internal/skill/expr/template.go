@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"context"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -139,21 +140,21 @@ func (t *Template) Whole() Ref {
 }
 
 // Eval fills t in.
-func (t *Template) Eval(s Scope) (luart.Value, error) {
-	return t.fill(func(e *Expr) luart.Value { return e.root.eval(&s) })
+func (t *Template) Eval(ctx context.Context, s Scope) (luart.Value, error) {
+	return t.fill(ctx, func(e *Expr) luart.Value { return e.root.eval(&s) })
 }
 
 // Sketch is what the source tells of t: each expression is an unknown value.
 func (t *Template) Sketch() (luart.Value, error) {
-	return t.fill(func(e *Expr) luart.Value { return luart.FromText(effect.Unknown(strings.TrimPrefix(e.source, "$"))) })
+	return t.fill(context.Background(), func(e *Expr) luart.Value { return luart.FromText(effect.Unknown(strings.TrimPrefix(e.source, "$"))) })
 }
 
-func (t *Template) fill(value func(*Expr) luart.Value) (luart.Value, error) {
+func (t *Template) fill(ctx context.Context, value func(*Expr) luart.Value) (luart.Value, error) {
 	switch {
 	case t.whole != nil:
 		return value(t.whole), nil
 	case t.pieces != nil:
-		return t.join(value)
+		return t.join(ctx, value)
 	case t.children == nil:
 		return t.literal, nil
 	}
@@ -162,7 +163,7 @@ func (t *Template) fill(value func(*Expr) luart.Value) (luart.Value, error) {
 		filled = luart.NewObject(len(t.keys))
 	}
 	for i, child := range t.children {
-		v, err := child.fill(value)
+		v, err := child.fill(ctx, value)
 		switch {
 		case err != nil:
 			return v, err
@@ -175,7 +176,7 @@ func (t *Template) fill(value func(*Expr) luart.Value) (luart.Value, error) {
 	return filled, nil
 }
 
-func (t *Template) join(value func(*Expr) luart.Value) (luart.Value, error) {
+func (t *Template) join(ctx context.Context, value func(*Expr) luart.Value) (luart.Value, error) {
 	texts, size := make([]effect.Text, len(t.pieces)), 0
 	for i, piece := range t.pieces {
 		v := piece.literal
@@ -186,7 +187,7 @@ func (t *Template) join(value func(*Expr) luart.Value) (luart.Value, error) {
 			texts[i], _ = v.AsText()
 			continue
 		}
-		text, err := Text(v)
+		text, err := Text(ctx, v)
 		if size += len(text); size > maxText {
 			err = effect.Faultf(effect.KindLimit, "a template makes more than %d MiB of text", maxText>>20)
 		}
@@ -194,6 +195,9 @@ func (t *Template) join(value func(*Expr) luart.Value) (luart.Value, error) {
 			return v, err
 		}
 		texts[i] = effect.Plain(text)
+	}
+	if err := luart.Reserve(ctx, size); err != nil {
+		return luart.Value{}, err
 	}
 	return luart.FromText(effect.Join(texts...)), nil
 }
