@@ -14,6 +14,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/backup"
 	"github.com/workflow-automator/wfa/guard/internal/confine"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/internal/runlog"
 	"github.com/workflow-automator/wfa/guard/internal/worktime"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -77,7 +78,10 @@ type Gate struct {
 	// telling orders what is written to the run's files and to those who watch.
 	telling sync.Mutex
 	output  *os.File
+	logCap  runlog.Cap
 	replay  replay
+
+	backstop backstop
 }
 
 // stop ends the script with a fault that pcall cannot swallow.
@@ -132,6 +136,7 @@ func (g *Gate) limit(ctx context.Context) (script context.Context, done func()) 
 	})
 	script, cancel := context.WithCancelCause(alive)
 	g.parent, g.alive, g.script, g.cancel = ctx, alive, script, cancel
+	g.watchLimit(timer, limit)
 	return script, func() {
 		cancel(nil)
 		timer.Stop()

@@ -46,7 +46,7 @@ func (g *Gate) write(r stores.Record, keep func(*stores.Journal, stores.Record) 
 	if r.Time.IsZero() {
 		r.Time = g.guard.settings.Now()
 	}
-	r.Summary, r.Step, r.Error, r.Site = g.Mask(r.Summary), g.Mask(r.Step), g.Mask(r.Error), g.Mask(r.Site)
+	r.Summary, r.Step, r.Error, r.Site = g.Mask(r.Summary), g.Mask(r.Step), effect.Clip(g.Mask(r.Error)), g.Mask(r.Site)
 	r.Detail = g.maskJSON(r.Detail)
 	if g.options.Undo || g.undoesOnFailure() || g.keeping == keepLazily && g.journal == nil {
 		g.mu.Lock()
@@ -122,7 +122,7 @@ func (g *Gate) log(data []byte, from *call) (err error) {
 		g.output, err = g.journal.File(OutputFile)
 	}
 	if err == nil {
-		_, err = g.output.Write(data)
+		err = g.logCap.Append(g.output, g.guard.settings.outputLimit(), data)
 	}
 	if err != nil {
 		return g.stop(storageFault(err))

@@ -19,7 +19,7 @@ const defaultRunTimeout = time.Hour
 
 // The files kept with a run.
 const (
-	// OutputFile holds everything that the run's programs and print wrote.
+	// OutputFile holds what the run's programs and print wrote or, if that was too much, its start and its end.
 	OutputFile = "output.log"
 	// OutputsFile holds the workflow's return value as JSON.
 	OutputsFile = "outputs.json"
@@ -186,12 +186,13 @@ func (g *Guard) Abort(workflow, path string, o Options, cause error) Result {
 func (g *Gate) execute(ctx context.Context, program Program) (json.RawMessage, error) {
 	ctx, done := g.limit(ctx)
 	defer done()
+	defer g.endWatch()
 	defer g.release()
 
 	if err := cmp.Or(g.confine(), g.preflight(ctx)); err != nil {
 		return nil, err
 	}
-	outputs, err := program(context.WithValue(ctx, scopeKey{}, &scope{gate: g}), g)
+	outputs, err := g.runWatched(context.WithValue(ctx, scopeKey{}, &scope{gate: g}), program)
 	if ctx.Err() != nil {
 		if fault := ended(ctx); err == nil || effect.AsFault(err, effect.KindScript).Kind != fault.Kind {
 			outputs, err = nil, fault
@@ -228,7 +229,7 @@ func (g *Gate) end(err error, took time.Duration) Result {
 	result := Result{ID: g.id()}
 	last := stores.Record{Kind: stores.KindRunEnd, Status: stores.StatusSuccess, Duration: took}
 	if err != nil {
-		result.Fault = g.maskFault(err)
+		result.Fault = g.maskFault(err).Clipped()
 		last.Status, last.Error = StatusOf(result.Fault), result.Fault.Error()
 		last.Detail = Detail{Fault: result.Fault}.encode()
 	}

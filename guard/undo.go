@@ -33,7 +33,7 @@ func (g *Gate) Rewinding() bool { return g.rewinding }
 // Unwind undoes what is to be undone, now that the script has ended with failure, which may
 // be nil. A program whose steps have undo functions must call it while those can still run.
 func (g *Gate) Unwind(failure error) {
-	if g.unwound {
+	if g.backstop.abandoned.Load() || g.unwound {
 		return
 	}
 	g.unwound = true

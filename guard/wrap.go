@@ -105,7 +105,7 @@ func (g *Gate) scrub() (err error) {
 	g.telling.Lock()
 	defer g.telling.Unlock()
 	if g.output != nil {
-		err = cmp.Or(err, g.masker.Scrub(g.output))
+		err = cmp.Or(err, g.masker.Scrub(g.output), g.logCap.BlotCuts(g.output, g.masker.Blot))
 	}
 	if g.replay.file != nil {
 		err = cmp.Or(err, g.replay.flush(), g.masker.Scrub(g.replay.file))

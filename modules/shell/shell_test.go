@@ -128,7 +128,7 @@ func TestOutputTooLargeToHold(t *testing.T) {
 		local r = shell.run{ "head", "-c", %d, "/dev/zero" }
 		assert(r.code == 0 and r.stderr == "")
 		raises("limit", "too large to hold", function() return r.stdout end)`, shell.MaxOutput+1))
-	if info, err := os.Stat(run.OutputFile); err != nil || info.Size() != shell.MaxOutput+1 {
+	if info, err := os.Stat(run.OutputFile); err != nil || info.Size() < 8<<20 || info.Size() > 16<<20 {
 		t.Errorf("the log is not whole: %v, %v", info, err)
 	}
 }
