@@ -32,6 +32,7 @@ func (serveCmd) Help() string {
 }
 
 func (c *serveCmd) Run(s *session) error {
+	s.console.Hurry() // no run waits for the reader of the log
 	if c.Concurrency < 1 || c.Concurrency > 10_000 {
 		return effect.Faultf(effect.KindUsage, "--concurrency must be from 1 to 10000")
 	}
