@@ -28,21 +28,17 @@ func (l *Lesson) approve(withCause bool) {
 // checkApprovals brings lessons from runs up to date with their workflows' approvals. A run
 // that waited stood on none, and its workflow may be approved by that name all the same.
 func (s *session) checkApprovals(lessons []*Lesson) error {
+	all, _, err := s.core.Guard.Ledger()
+	if err != nil {
+		return err
+	}
 	approvals := map[string]*guard.Approval{}
+	for _, a := range all {
+		approvals[a.Path] = a
+	}
 	for _, l := range lessons {
-		if l.Path == "" || l.AcceptedBy != "" || l.at(stageVerified) {
-			continue
-		}
-		a, known := approvals[l.Path]
-		if !known {
-			var err error
-			if a, err = s.core.Guard.Approval(l.Path); err != nil {
-				return err
-			}
-			approvals[l.Path] = a
-		}
-		switch {
-		case a == nil:
+		switch a := approvals[l.Path]; {
+		case a == nil || l.AcceptedBy != "" || l.at(stageVerified):
 		case a.Revoked:
 			s.touch(l)
 			l.Approved = false
