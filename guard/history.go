@@ -18,9 +18,10 @@ type History struct {
 	Inputs json.RawMessage
 	PATH   string
 
-	runs  []*pastRun
-	last  *pastRun
-	claim *stores.Claim
+	runs []*pastRun
+	// named is the run by which it was claimed.
+	last, named *pastRun
+	claim       *stores.Claim
 }
 
 type pastRun struct {
@@ -59,7 +60,7 @@ func (g *Guard) Claim(id string) (*History, error) {
 		return nil, effect.Faultf(effect.KindUsage, "run %s was a dry run, which changed nothing", named.ID)
 	}
 	origin := cmp.Or(named.start.Follows, named.ID)
-	h := new(History)
+	h := &History{named: named}
 	if h.claim, err = g.store.Claim(origin); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -66,13 +65,7 @@ func (g *Guard) Pending() ([]*Request, error) {
 	all := []*Request{}
 	err := g.store.View(func(tx *stores.Tx) error {
 		requests, err := decodeAll[Request](scan(tx, stores.TablePending))
-		var paths []string
-		for key := range tx.Scan(stores.TablePending, "") {
-			if path, ok := strings.CutSuffix(key, parkedSuffix); ok {
-				paths = append(paths, path)
-			}
-		}
-		for _, path := range paths {
+		for _, path := range pathsWith(tx, parkedSuffix) {
 			parked, _, failure := g.parkedIn(tx.Get, path)
 			all, err = append(all, parked...), cmp.Or(err, failure)
 		}
@@ -156,15 +149,19 @@ func (g *Gate) settleParking(failure error) error {
 		return nil
 	}
 	var add *Request
+	var err error
+	if g.options.Follows != nil {
+		err = g.guard.forgetDismissal(g.plan.Path, g.origin())
+	}
 	if failure != nil && !g.undoing {
 		if stop := g.maskFault(failure); stop.Kind == effect.KindWaiting {
 			add = g.guard.newRequest(g.plan, stop, cmp.Or(g.waitsFor, WaitGrant))
 			add.Run, add.Origin = g.id(), g.origin()
 		}
 	}
-	return g.guard.repark(g.plan.Path, func(r *Request) bool {
+	return cmp.Or(err, g.guard.repark(g.plan.Path, func(r *Request) bool {
 		return r.Origin == g.origin() || g.options.Follows == nil && failure == nil && r.Waits != WaitConfirm && r.Waits != WaitQuestion && r.Waits != WaitGrant
-	}, add)
+	}, add))
 }
 
 // parkUnwatched parks a run that could not start because its workflow is under supervision.

@@ -29,6 +29,8 @@ type Request struct {
 	Expires time.Time `json:"expires_at,omitzero"`
 	// Count is how many runs have stopped since then.
 	Count int `json:"count"`
+	// Dismissed is when a person gave it up, if one has.
+	Dismissed time.Time `json:"dismissed_at,omitzero"`
 }
 
 // Request returns what the workflow at a canonical path waits for, or nil.

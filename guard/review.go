@@ -198,8 +198,12 @@ func (g *Guard) approval(r *Review, how string) *Approval {
 }
 
 // Fingerprint names all that a yes to the review would allow: the seal and every grant.
+// It also names the approval that a yes would replace, so that one yes counts once, and not after a revocation.
 func (r *Review) Fingerprint() string {
 	text := r.Plan.Seal
+	if a := r.Previous; a != nil {
+		text += fmt.Sprint(a.At.UnixNano(), a.Revoked)
+	}
 	for _, grant := range r.Grants {
 		text += grant.ID()
 	}

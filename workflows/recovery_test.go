@@ -211,8 +211,10 @@ func TestParkedRunsAreListedAnsweredOneByOneAndExpire(t *testing.T) {
 		t.Errorf("the alert is %q", heard[1])
 	}
 	yes := guard.Answers{Confirm: guard.Yes}
-	p.ends("Two?")(p.resume(first, yes))
-	p.ends("")(p.resume(first, yes))
+	next := p.ends("Two?")(p.resume(first, yes))
+	p.ends("answered already")(p.resume(first, yes))
+	p.wantMarks("1")
+	p.ends("")(p.resume(next, yes))
 	p.wantMarks("12")
 	p.wantPending(guard.WaitConfirm)
 	p.tick(7*24*time.Hour, 1)

@@ -12,7 +12,7 @@ import (
 type ResumeOptions struct {
 	// Answers settle questions in advance. What they leave open goes to the approver.
 	guard.Answers
-	// Latest refuses to resume a run that has been resumed since, so that an answer counts only for the question that was shown.
+	// Latest refuses to resume a run that has been resumed or dismissed since, so that an answer counts only for the question that was shown.
 	Latest bool
 	// Inputs stand in for some of the run's own.
 	Inputs map[string]any
@@ -49,10 +49,12 @@ func (e *Engine) Undo(ctx context.Context, id string, o UndoOptions) (*Run, erro
 	return launch.Undo(ctx, e.core, id, o.Agree, o.Inputs, e.following(o.ResumeOptions))
 }
 
-// RetryOptions say how a failed event is run again. All but Again are as in [RunOptions].
+// RetryOptions say how a failed event is run again. All but Again and Latest are as in [RunOptions].
 type RetryOptions struct {
 	// Again agrees in advance that commands, requests, messages and appends of the failed run happen a second time.
-	Again    bool
+	Again bool
+	// Latest refuses an event that has been tried again since the named run.
+	Latest   bool
 	Approver guard.Approver
 	Headless bool
 	Headed   bool
@@ -62,7 +64,7 @@ type RetryOptions struct {
 // Retry runs the file or webhook call that a run failed to handle again: from the top, with the script
 // as it is now. The id may be that of any run that has tried it. If nothing could start, the log may be nil.
 func (e *Engine) Retry(ctx context.Context, id string, o RetryOptions) (*Run, error) {
-	return daemon.Retry(ctx, e.core, id, guard.Options{
+	return daemon.Retry(ctx, e.core, id, o.Latest, guard.Options{
 		Approver: e.approver(o.Approver, o.Headless), Answers: guard.Answers{Again: o.Again}, Headed: o.Headed, Observe: o.Observe,
 	})
 }
@@ -71,7 +73,9 @@ func (e *Engine) Retry(ctx context.Context, id string, o RetryOptions) (*Run, er
 // [guard.WaitRetry], is settled by [Engine.Retry], and any other request with a Run by [Engine.Resume].
 func (e *Engine) Pending() ([]*guard.Request, error) { return e.Status().Pending() }
 
-// Dismiss gives up a failed event, or the wait of a parked run, which frees its schedule. The run can still be resumed.
-func (e *Engine) Dismiss(id string) (*guard.Request, error) {
-	return launch.Dismiss(e.core, id)
-}
+// Dismiss gives up a failed event, or the wait of a parked run, which frees its schedule.
+// [Engine.Restore] takes that back. Until then a resume asks first, unless it has [guard.Answers.Stale].
+func (e *Engine) Dismiss(id string) (*guard.Request, error) { return launch.Dismiss(e.core, id, false) }
+
+// Restore takes back the dismissal of one of [status.Service.Dismissed]. It waits again, and nothing runs.
+func (e *Engine) Restore(id string) (*guard.Request, error) { return launch.Restore(e.core, id) }

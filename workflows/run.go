@@ -32,6 +32,10 @@ type RunOptions struct {
 	// Seal is the hash, or at least its first 12 characters, of a version that
 	// was reviewed elsewhere. That runs once on the plan's grants.
 	Seal string
+	// Shown, if set, is the seal or the [guard.Review.Fingerprint] that a person saw. Nothing starts if that has changed.
+	Shown string
+	// Terms, if set, are those of the approval that the run records, if it earns one. Their Seal and Yes do not count.
+	Terms *guard.Terms
 	// Headed shows the browser's window.
 	Headed bool
 	// Observe is told of the run's progress, one event at a time.
@@ -44,11 +48,20 @@ func (e *Engine) Plan(fileOrName string, inputs map[string]any) (*guard.Plan, er
 }
 
 // Run runs a workflow, given by its file or its name. The error is nil only if
-// the run succeeded. The log is nil only if there is no such workflow.
+// the run succeeded. The log is nil only if there is no such workflow, or if it is not as Shown and with its inputs.
 func (e *Engine) Run(ctx context.Context, fileOrName string, o RunOptions) (*Run, error) {
-	return launch.Run(ctx, e.core, fileOrName, o.Inputs, guard.Options{
+	if o.Shown != "" {
+		if err := e.readyAsShown(fileOrName, o); err != nil {
+			return nil, err
+		}
+	}
+	options := guard.Options{
 		Approver: e.approver(o.Approver, o.Headless), Step: o.Step, Dev: o.Dev, DryRun: o.DryRun, Seal: o.Seal, Headed: o.Headed, Observe: o.Observe,
-	})
+	}
+	if o.Terms != nil {
+		options = launch.OnTerms(e.core, options, *o.Terms)
+	}
+	return launch.Run(ctx, e.core, fileOrName, o.Inputs, options)
 }
 
 func (e *Engine) approver(given guard.Approver, headless bool) guard.Approver {

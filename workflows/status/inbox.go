@@ -46,6 +46,24 @@ func (sv *Service) Pending() ([]*guard.Request, error) {
 	return requests, cmp.Or(err, eventsErr)
 }
 
+// Dismissed lists the runs and events whose dismissal can be taken back, latest first:
+// of the workflow at a canonical path or, for "", of all.
+func (sv *Service) Dismissed(path string) ([]*guard.Request, error) {
+	runs, err := sv.core.Guard.Dismissed(path)
+	events, eventsErr := sv.core.Board.Dismissed(path)
+	requests := append([]*guard.Request{}, runs...)
+	for _, f := range events {
+		if !slices.ContainsFunc(runs, func(r *guard.Request) bool { return r.Run == f.Run() }) {
+			requests = append(requests, f.Request())
+		}
+	}
+	for _, r := range requests {
+		r.Hint = "take the dismissal back with: wfa pending --restore " + r.Run
+	}
+	slices.SortStableFunc(requests, func(a, b *guard.Request) int { return b.Dismissed.Compare(a.Dismissed) })
+	return requests, cmp.Or(err, eventsErr)
+}
+
 // Inbox gathers what waits for a person: of the workflow at a canonical path or, for "", of all.
 func (sv *Service) Inbox(ctx context.Context, path string) (*Inbox, error) {
 	list, listErr := sv.List()

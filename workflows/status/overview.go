@@ -1,6 +1,9 @@
 package status
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +22,9 @@ type Standing struct {
 	Trouble   string
 	Schedules []*schedules.Schedule
 	Recent    []stores.Run
+
+	// resumed has, while it is paused, the times at which its schedules last went on. They tell one pause from the next.
+	resumed []int64
 }
 
 // Next is the earliest slot of its schedules, or zero.
@@ -34,6 +40,16 @@ func (s *Standing) Next() (next time.Time) {
 // Paused reports whether one of its schedules is paused.
 func (s *Standing) Paused() bool {
 	return slices.ContainsFunc(s.Schedules, func(s *schedules.Schedule) bool { return s.State == schedules.Paused })
+}
+
+// SchedulesVersion changes when one of its schedules is added, changed, cancelled, paused or resumed.
+func (s *Standing) SchedulesVersion() string {
+	sum := sha256.New()
+	fmt.Fprintln(sum, s.resumed)
+	for _, one := range s.Schedules {
+		fmt.Fprintln(sum, one.ID, one.When, one.Zone, one.Inputs, one.State == schedules.Paused, one.PausedBy)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:12])
 }
 
 // Overview is a page of the known workflows: those in trouble first, then by name.
@@ -126,6 +142,15 @@ func (sv *Service) fillStandings(page []*Standing, runs int) error {
 	for i, list := range all {
 		page[i].Schedules = slices.DeleteFunc(list, func(s *schedules.Schedule) bool { return s.State == schedules.Cancelled })
 		page[i].Recent = recent[paths[i]]
+		if page[i].Paused() {
+			t, err := sv.core.Board.Load(paths[i])
+			if err != nil {
+				return err
+			}
+			for _, entry := range t.Entries {
+				page[i].resumed = append(page[i].resumed, entry.Since.UnixNano())
+			}
+		}
 	}
 	return err
 }

@@ -32,6 +32,11 @@ type Profile struct {
 	PATH string
 }
 
+// RunApproves reports whether a run that a person attends would first ask them for an approval.
+func (p *Profile) RunApproves() bool {
+	return p.Review != nil && p.State != guard.StateApproved && p.State != guard.StateSupervised
+}
+
 // Profile describes the workflow at a canonical path. It refuses a file that has no approval, request or run.
 func (sv *Service) Profile(path string) (*Profile, error) {
 	approval, approvalErr := sv.core.Guard.Approval(path)

@@ -38,6 +38,8 @@ type Timeline struct {
 	Length time.Duration
 	// Pictures are the paths of its screenshots.
 	Pictures []string
+	// Dismissed is set while a person's dismissal of it can be taken back.
+	Dismissed bool
 }
 
 // Timeline returns a run, live or not. The id may be a unique start or end of one.
@@ -52,6 +54,8 @@ func (sv *Service) Timeline(id string) (*Timeline, error) {
 	}
 	t := &Timeline{Log: run, Length: max(end.Sub(run.StartedAt), 0)}
 	t.flatten(t.spansOf(records), 0)
+	dismissed, _ := sv.Dismissed(run.Path) // the inbox tells of a damaged one
+	t.Dismissed = slices.ContainsFunc(dismissed, func(r *guard.Request) bool { return r.Run == run.ID })
 	t.Pictures, _ = filepath.Glob(filepath.Join(sv.core.Store.Folder(stores.AreaScreenshots, run.Path), run.ID+"-*.png")) // there may be none
 	for _, file := range run.Summary.Files {
 		path := file.Path

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -10,33 +11,53 @@ import (
 )
 
 type pendingCmd struct {
-	Dismiss string `placeholder:"RUN|NAME" help:"Give up a failed event, all those of a workflow, or the wait of a parked run, which frees its schedule."`
+	Dismiss   string `placeholder:"RUN|NAME" xor:"act" help:"Give up a failed event, all those of a workflow, or the wait of a parked run, which frees its schedule."`
+	Restore   string `placeholder:"RUN|NAME" xor:"act" help:"Take back a dismissal, or all those of a workflow. Nothing runs."`
+	Dismissed bool   `help:"List what was dismissed and can be restored."`
 	reporting
 }
 
 func (pendingCmd) Help() string { return "Example:\n\n\twfa pending --json" }
 
-func (c *pendingCmd) Run(s *session, engine *workflows.Engine) error {
+// settle dismisses or restores what the flags name.
+func (c *pendingCmd) settle(s *session, engine *workflows.Engine) (err error) {
+	var ids []string
+	act, outcome := engine.Dismiss, "waits no longer; to take that back: wfa pending --restore %[1]s"
 	if c.Dismiss != "" {
-		ids, err := failedRuns(engine, c.Dismiss)
+		ids, err = failedRuns(engine, c.Dismiss)
+	} else if c.Restore != "" {
+		dismissed, failure := engine.Status().Dismissed("")
+		ids, err = runsAmong(engine, dismissed, c.Restore, "dismissal to take back")
+		act, outcome, err = engine.Restore, "waits again", cmp.Or(failure, err)
+	}
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		r, err := act(id)
 		if err != nil {
 			return err
 		}
-		for _, id := range ids {
-			r, err := engine.Dismiss(id)
-			if err != nil {
-				return err
-			}
-			s.console.Sayf("run %s of %s waits no longer", r.Run, r.Workflow)
-		}
+		s.console.Sayf("run %s of %s "+outcome, r.Run, r.Workflow)
 	}
-	requests, err := engine.Pending()
+	return nil
+}
+
+func (c *pendingCmd) Run(s *session, engine *workflows.Engine) error {
+	if err := c.settle(s, engine); err != nil {
+		return err
+	}
+	list, none := engine.Pending, "nothing waits for a person"
+	if c.Dismissed {
+		list, none = func() ([]*guard.Request, error) { return engine.Status().Dismissed("") }, "nothing is dismissed"
+	}
+	requests, err := list()
 	if err != nil {
 		return err
 	}
 	return c.report(s, requests, func(screen term.Screen) (text string) {
 		if len(requests) == 0 {
-			s.console.Sayf("nothing waits for a person")
+			s.console.Sayf("%s", none)
 		}
 		for i, r := range requests {
 			if i > 0 {

@@ -30,7 +30,7 @@ func (c *followFlags) options() workflows.ResumeOptions {
 type resumeCmd struct {
 	followFlags
 	ConfirmFlags
-	Force bool `help:"Resume it although a later run has superseded it, or its request has expired."`
+	Force bool `help:"Resume it although it was dismissed or answered, a later run has superseded it, or its request has expired."`
 }
 
 func (resumeCmd) Help() string {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
@@ -47,18 +49,24 @@ func (c *retryCmd) Run(s *session) error {
 }
 
 // failedRuns returns the last run of each failed event of a workflow or, if the word names no workflow, the word itself.
-func failedRuns(engine *workflows.Engine, runOrName string) (ids []string, err error) {
+func failedRuns(engine *workflows.Engine, runOrName string) ([]string, error) {
 	events, err := engine.Status().FailedEvents()
+	ids, none := runsAmong(engine, events, runOrName, "failed event")
+	return ids, cmp.Or(err, none)
+}
+
+// runsAmong returns the runs of a workflow's requests or, if the word names no workflow, the word itself.
+func runsAmong(engine *workflows.Engine, requests []*guard.Request, runOrName, kind string) (ids []string, err error) {
 	path, _ := engine.Locate(runOrName) // it may be a run
-	for _, r := range events {
+	for _, r := range requests {
 		if r.Path == path {
 			ids = append(ids, r.Run)
 		}
 	}
 	if path == "" {
-		return []string{runOrName}, err
-	} else if ids == nil && err == nil {
-		err = effect.Faultf(effect.KindUsage, "%s has no failed event", runOrName).Hintf("see what waits with: wfa pending")
+		return []string{runOrName}, nil
+	} else if ids == nil {
+		err = effect.Faultf(effect.KindUsage, "%s has no %s", runOrName, kind).Hintf("see what waits with: wfa pending")
 	}
 	return ids, err
 }

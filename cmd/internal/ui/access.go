@@ -5,6 +5,7 @@ import (
 	"crypto/subtle"
 	"encoding/base64"
 	"encoding/hex"
+	"html/template"
 	"io"
 	"net"
 	"net/http"
@@ -19,7 +20,10 @@ const (
 	cookieDays = 90
 )
 
-// admit lets through only requests for this host, from this origin, with the token or its cookie.
+// admit lets through only requests for this host, from this origin, by someone who has signed in.
+//
+// A browser sends its cookies to every port of a host, so the cookie only lets a person look. A form must
+// also bring the key, which no page holds: assets/forms.js keeps it, for this origin alone.
 func (s *Server) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
@@ -41,20 +45,30 @@ func (s *Server) admit(next http.Handler) http.Handler {
 		case !s.ownOrigin(r):
 			http.Error(w, "the dashboard takes no request from another origin", http.StatusForbidden)
 		case token == "":
-			s.signIn(w)
+			s.signIn(w, r)
 		case r.Method == http.MethodGet && same(r.URL.Query().Get("token"), token):
 			pass.Secure = s.door.Base == "https://"+r.Host
 			http.SetCookie(w, pass)
-			query := r.URL.Query()
-			query.Del("token")
-			to := url.URL{Path: "/" + strings.TrimLeft(r.URL.Path, `/\`), RawQuery: query.Encode()}
+			to := within(r.URL)
+			to.Fragment = pass.Name + "=" + keyOf(token)
 			http.Redirect(w, r, to.String(), http.StatusSeeOther)
-		case cookie != nil && same(cookie.Value, pass.Value) || same(r.Header.Get("Authorization"), "Bearer "+token):
+		case r.URL.Query().Has("token"):
+			s.signIn(w, r)
+		case same(r.Header.Get("Authorization"), "Bearer "+token),
+			cookie != nil && same(cookie.Value, pass.Value) && (looks(r) || same(r.PostFormValue("key"), keyOf(token))):
 			next.ServeHTTP(w, r)
 		default:
-			s.signIn(w)
+			s.signIn(w, r)
 		}
 	})
+}
+
+func looks(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
+
+// keyOf makes what lets a browser's forms act. Neither it nor the token follows from the cookie.
+func keyOf(token string) string {
+	sum := sha256.Sum256([]byte("key " + token))
+	return hex.EncodeToString(sum[:])
 }
 
 func same(given, wanted string) bool {
@@ -97,10 +111,17 @@ func (s *Server) ownOrigin(r *http.Request) bool {
 }
 
 // signIn answers 401. The page carries its style, since even that is served only with the token.
-func (s *Server) signIn(w http.ResponseWriter) {
+func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	style, _ := files.ReadFile("assets/style.css") // it is embedded
 	sum := sha256.Sum256(style)
 	w.Header().Set("Content-Security-Policy", policy+"'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
 	w.Header().Set("WWW-Authenticate", "Bearer")
-	s.views.signIn(w, style)
+	to := within(r.URL)
+	if !looks(r) {
+		to = origin(r)
+	}
+	data := map[string]any{"Style": template.CSS(style), "To": to, "Refused": !looks(r)}
+	if err := s.views.write(w, http.StatusUnauthorized, "signin", data); err != nil {
+		http.Error(w, err.Error(), http.StatusUnauthorized)
+	}
 }

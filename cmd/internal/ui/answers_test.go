@@ -15,7 +15,11 @@ import (
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
 
-const shownField = `name="shown" value="(\w+)"`
+const (
+	shownField = `name="shown" value="(\w+)"`
+	// reviewField is that of the form which approves.
+	reviewField = `class="review"[^\n]*\s+<input type="hidden" ` + shownField
+)
 
 func TestAnApprovalCountsOnlyForWhatWasShown(t *testing.T) {
 	t.Parallel()
@@ -23,7 +27,7 @@ func TestAnApprovalCountsOnlyForWhatWasShown(t *testing.T) {
 	path := s.approved("job", `fs.write("a.txt", "1")`)
 	approve := of("/workflow/approve", path)
 	s.write("job.lua", `fs.write("b.txt", "1")`)
-	shown := s.find(s.want(200, "may now write b.txt", "/inbox", nil), shownField)
+	shown := s.find(s.want(200, "may now write b.txt", "/inbox", nil), reviewField)
 	s.write("job.lua", `fs.write("b.txt", "2")`)
 	s.want(409, "changed after you were shown", approve, form("shown", shown))
 	s.want(409, "changed after you were shown", approve, form())
@@ -31,22 +35,22 @@ func TestAnApprovalCountsOnlyForWhatWasShown(t *testing.T) {
 	// The same seal, but a run has since asked for a grant.
 	s.approved("job", `fs.write(fs.read("name"), "1")`)
 	s.write("name", "../elsewhere/c.txt")
-	shown = s.find(s.want(200, "Renew", of("/workflow", path), nil), shownField)
+	shown = s.find(s.want(200, "Renew", of("/workflow", path), nil), reviewField)
 	s.run(path, stores.StatusWaiting)
 	s.want(409, "changed after you were shown", approve, form("shown", shown))
-	shown = s.find(s.want(200, "may now write", "/inbox", nil), shownField)
+	shown = s.find(s.want(200, "may now write", "/inbox", nil), reviewField)
 	s.want(409, "not a length of time", approve, form("shown", shown, "ttl", "soon"))
-	s.want(200, "Approved.", approve, form("shown", shown, "ttl", "90d", "runs", "5"))
+	s.want(200, "Approved job, for", approve, form("shown", shown, "ttl", "90d", "runs", "5"))
 	s.want(200, "90 days, 5 runs", "/", nil)
 	s.want(200, ">Resume<", "/inbox", nil)
 
 	s.write("job.lua", strings.Repeat(`shell.run("date") `, 30))
-	shown = s.find(s.want(200, "Type CONFIRM", of("/workflow", path), nil), shownField)
+	shown = s.find(s.want(200, "Type CONFIRM", of("/workflow", path), nil), reviewField)
 	s.want(409, "the risk is HIGH", approve, form("shown", shown, "typed", "confirm"))
 	if state := s.state(path); state != guard.StateChanged {
 		t.Fatalf("it is %s", state)
 	}
-	s.want(200, "Approved.", approve, form("shown", shown, "typed", "CONFIRM"))
+	s.want(200, "Approved job, for", approve, form("shown", shown, "typed", "CONFIRM"))
 }
 
 func TestASchedulesProgramsAreFoundWhateverTheDashboardsPath(t *testing.T) {
@@ -63,8 +67,8 @@ func TestASchedulesProgramsAreFoundWhateverTheDashboardsPath(t *testing.T) {
 	if s.engine = own; s.state(path) != guard.StateApproved {
 		t.Errorf("the dashboard shows it as %s", s.state(path))
 	}
-	shown := s.find(s.want(200, "", of("/workflow", path), nil), shownField)
-	s.want(200, "Approved.", of("/workflow/approve", path), form("shown", shown))
+	shown := s.find(s.want(200, "", of("/workflow", path), nil), reviewField)
+	s.want(200, "Approved job, for", of("/workflow/approve", path), form("shown", shown))
 	s.until("the schedule has run", func() bool {
 		s.must(own.Tick(t.Context(), workflows.DaemonOptions{}))
 		run, err := own.RunLog("last")
@@ -89,7 +93,7 @@ func TestAnUnusedGrantCanBeDropped(t *testing.T) {
 	if n := strings.Count(page.body, "unused lately"); n != 1 {
 		t.Errorf("%d grants are unused", n)
 	}
-	s.want(200, "Approved.", of("/workflow/approve", path), form("shown", s.find(page, shownField), "drop", s.find(page, `name="drop" value="(\w+)"`)))
+	s.want(200, "Approved job, for", of("/workflow/approve", path), form("shown", s.find(page, reviewField), "drop", s.find(page, `name="drop" value="(\w+)"`)))
 	s.run(path, stores.StatusSuccess)
 	s.write("flag", "on")
 	s.run(path, stores.StatusWaiting)
@@ -103,7 +107,7 @@ func TestAnAlertLeadsToAQuestionThatIsAnsweredOnce(t *testing.T) {
 		t.Errorf("the alert has no link: %s", alert)
 	}
 	s.want(200, "First?", of("/inbox", path), nil)
-	s.want(200, "Acknowledged.", of("/workflow/ack", path), form())
+	s.want(200, "Acknowledged 1 alert.", of("/workflow/ack", path), form())
 	s.want(200, "1", "/inbox/count", nil)
 	resume := "/runs/" + first.ID + "/resume"
 	second := s.await(s.send(resume, form("answer", "yes")), "Second?")
@@ -158,8 +162,11 @@ func TestAProposalIsAppliedAsItWasShown(t *testing.T) {
 	draft.Text = "Move the files.\n"
 	_, err = shop.Revise(t.Context(), p.ID, draft)
 	s.must(err)
-	s.want(409, "was revised", page, form("decision", "apply", "shown", shown))
-	s.want(200, "The skill is in place.", page, form("decision", "apply", "shown", s.find(s.send(page, nil), shownField)))
+	for _, decision := range []string{"apply", "reject", "quarantine"} {
+		s.want(409, "was revised", page, form("decision", decision, "shown", shown, "reason", "no use"))
+		s.want(409, "", page, form("decision", decision, "reason", "no use"))
+	}
+	s.want(200, "Revision 2 of tidy is applied.", page, form("decision", "apply", "shown", s.find(s.send(page, nil), shownField)))
 	s.want(200, "Nothing waits", "/inbox", nil)
 }
 

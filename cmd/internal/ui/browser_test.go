@@ -69,7 +69,8 @@ func (b *tab) shows(text string) { b.Helper(); b.holds("document.body.innerText.
 
 func (b *tab) press(label string) {
 	b.Helper()
-	b.holds(`[...document.querySelectorAll("form:not([aria-busy]) button")].filter(b => b.textContent == %q).some(b => !b.click())`, label)
+	// A press that is taken for the second of a double tap does not count, and is made again.
+	b.holds(`[...document.querySelectorAll("form:not([aria-busy]) button")].filter(b => b.textContent == %q).slice(0, 1).some(b => (b.click(), b.form.ariaBusy))`, label)
 }
 
 func TestTheMainPathsInChromium(t *testing.T) {
@@ -82,7 +83,7 @@ step("Wait", function()
 end)`)
 	s.run(path, stores.StatusWaiting)
 	b := s.browse()
-	b.holds(`location.search == "" && document.cookie == "" && getComputedStyle(document.querySelector(".menu")).position == "sticky"`)
+	b.holds(`location.search + location.hash == "" && document.cookie == "" && getComputedStyle(document.querySelector(".menu")).position == "sticky"`)
 	b.shows("1 workflow needs you")
 	b.holds(`document.title == "(1) Overview · wfa"`)
 	b.open("/inbox")

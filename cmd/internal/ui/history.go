@@ -55,9 +55,9 @@ func (c *chain) verify(engine *workflows.Engine) {
 	})
 }
 
-func (s *Server) verify(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) verify(_ *http.Request) (outcome, error) {
 	s.chain.verify(s.engine)
-	return back(w, r, "", nil)
+	return outcome{}, nil
 }
 
 func (s *Server) audit(w http.ResponseWriter, r *http.Request) error {

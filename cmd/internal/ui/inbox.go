@@ -3,9 +3,13 @@ package ui
 import (
 	"fmt"
 	"net/http"
+	"strconv"
+
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows/status"
+	"github.com/workflow-automator/wfa/workflows/workshop"
 )
 
 const (
@@ -19,6 +23,10 @@ func first[T any](list []T) []T { return list[:min(len(list), perKind)] }
 func (s *Server) inbox(w http.ResponseWriter, r *http.Request) error {
 	path := r.FormValue("path")
 	in, err := s.engine.Status().Inbox(r.Context(), path)
+	if err != nil {
+		return err
+	}
+	dismissed, err := s.engine.Status().Dismissed("")
 	if err != nil {
 		return err
 	}
@@ -37,7 +45,7 @@ func (s *Server) inbox(w http.ResponseWriter, r *http.Request) error {
 	}
 	return s.show(w, r, "inbox", page{Title: "Inbox", Section: "inbox", Refresh: calmRefresh, Data: map[string]any{
 		"In": shown, "Reviews": reviews, "Further": shown.Approvals[len(reviews):], "Asking": asking, "Path": path,
-		"Count": in.Count() + len(asking), "Hidden": in.Count() - shown.Count(),
+		"Count": in.Count() + len(asking), "Hidden": in.Count() - shown.Count(), "Dismissed": len(dismissed),
 	}})
 }
 
@@ -49,9 +57,25 @@ func (s *Server) inboxCount(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-func (s *Server) ack(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.engine.Ack(r.FormValue("path"))
-	return back(w, r, "acked", err)
+func (s *Server) ack(r *http.Request) (outcome, error) {
+	path := r.FormValue("path")
+	if !r.Form.Has("shown") { // a program names no alert
+		all, err := s.engine.Ack(path)
+		return noticef("Acknowledged %s.", english.Plural(len(all), "alert", "")), err
+	}
+	in, err := s.engine.AckShown(path, r.FormValue("shown"))
+	return noticef("Acknowledged: %s. Its reminders have stopped.", in.Title), err
+}
+
+func (s *Server) dismissed(w http.ResponseWriter, r *http.Request) error {
+	all, err := s.engine.Status().Dismissed("")
+	if err != nil {
+		return err
+	}
+	from := min((pageNumber(r)-1)*perKind, len(all))
+	return s.show(w, r, "dismissed", page{Title: "Dismissed", Section: "inbox", Data: map[string]any{
+		"Requests": first(all[from:]), "Pager": pagerOf(r, from+perKind < len(all)),
+	}})
 }
 
 func (s *Server) proposal(w http.ResponseWriter, r *http.Request) error {
@@ -66,21 +90,26 @@ func (s *Server) proposal(w http.ResponseWriter, r *http.Request) error {
 	return s.show(w, r, "proposal", page{Title: p.Name, Section: "inbox", Data: p})
 }
 
-func (s *Server) decide(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) decide(r *http.Request) (outcome, error) {
 	shop, err := s.engine.Workshop(r.PathValue("agent"))
 	if err != nil {
-		return err
+		return outcome{}, err
 	}
-	id, reason, decision := r.PathValue("id"), r.FormValue("reason"), r.FormValue("decision")
-	switch decision {
+	revision, _ := strconv.Atoi(r.FormValue("shown")) // the Workshop refuses a 0
+	id, reason, shown := r.PathValue("id"), r.FormValue("reason"), shop.AtRevision(revision)
+	var p *workshop.Proposal
+	switch r.FormValue("decision") {
 	case "apply":
-		_, err = shop.ApplyShown(r.Context(), id, r.FormValue("shown"))
+		p, err = shown.Apply(r.Context(), id)
 	case "reject":
-		_, err = shop.Reject(r.Context(), id, reason)
+		p, err = shown.Reject(r.Context(), id, reason)
 	case "quarantine":
-		_, err = shop.Quarantine(r.Context(), id, reason)
+		p, err = shown.Quarantine(r.Context(), id, reason)
 	default:
 		err = effect.Faultf(effect.KindUsage, "a proposal is applied, rejected or quarantined")
 	}
-	return back(w, r, decision, err)
+	if err != nil {
+		return outcome{}, err
+	}
+	return noticef("Revision %d of %s is %s.", revision, p.Name, p.Status), nil
 }

@@ -36,13 +36,15 @@ type jobs struct {
 type job struct {
 	id    string
 	order order
-	in    io.WriteCloser
+	// back leads to the form that started it.
+	back string
+	in   io.WriteCloser
 	// news sums up what the child has said, and heard gets a value whenever it says more.
 	news
 	heard chan struct{}
 }
 
-func (js *jobs) start(o order) (*job, error) {
+func (js *jobs) start(o order, back string) (*job, error) {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	if js.running >= maxJobs {
@@ -54,7 +56,7 @@ func (js *jobs) start(o order) (*job, error) {
 	if err := cmp.Or(inErr, outErr, child.Start()); err != nil {
 		return nil, effect.Faultf(effect.KindCommand, "cannot start a process for the run: %v", err)
 	}
-	j := &job{id: rand.Text(), order: o, in: in, heard: make(chan struct{}, 1)}
+	j := &job{id: rand.Text(), order: o, back: back, in: in, heard: make(chan struct{}, 1)}
 	js.byID[j.id] = j
 	js.running++
 	go js.follow(j, child, out)
@@ -151,32 +153,35 @@ func (js *jobs) answer(id string, r reply) (*job, error) {
 	return j, json.NewEncoder(j.in).Encode(r)
 }
 
-func (s *Server) launch(w http.ResponseWriter, r *http.Request, o order) error {
-	j, err := s.jobs.start(o)
-	if err == nil {
-		j.visit(w, r)
+func (s *Server) launch(r *http.Request, o order) (outcome, error) {
+	j, err := s.jobs.start(o, refill(r))
+	if err != nil {
+		return outcome{}, err
 	}
-	return err
+	return j.visit(), nil
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request) error {
-	answer := guard.Answer(r.FormValue("answer"))
+func (s *Server) answer(r *http.Request) (outcome, error) {
+	answer, typed := guard.Answer(r.FormValue("answer")), guard.Answer(r.FormValue("typed"))
 	if answer == "" || answer == guard.Confirm { // no button can say CONFIRM
-		answer = guard.Answer(r.FormValue("typed"))
+		answer = typed
+	} else if typed != "" && typed != guard.Confirm && (answer == guard.Yes || answer == guard.Wider) {
+		return outcome{}, effect.Faultf(effect.KindUsage, "you typed %q and also chose %s, so the question is still open", typed, answer).Hintf("give one of the two")
 	}
 	j, err := s.jobs.answer(r.PathValue("id"), reply{r.FormValue("ask"), answer})
-	if err == nil {
-		j.visit(w, r)
+	if err != nil {
+		return outcome{}, err
 	}
-	return err
+	return j.visit(), nil
 }
 
-func (j *job) visit(w http.ResponseWriter, r *http.Request) {
+// visit leads to the job's page, once that has something to show.
+func (j *job) visit() outcome {
 	select {
 	case <-j.heard:
 	case <-time.After(settling):
 	}
-	http.Redirect(w, r, "/jobs/"+j.id, http.StatusSeeOther)
+	return outcome{to: "/jobs/" + j.id}
 }
 
 // job shows a child until it has a run to show.
@@ -188,9 +193,9 @@ func (s *Server) job(w http.ResponseWriter, r *http.Request) error {
 	case j.Run != "":
 		http.Redirect(w, r, "/runs/"+j.Run, http.StatusSeeOther)
 	case j.Ended && j.Fault == nil:
-		http.Redirect(w, r, "/runs/"+j.order.Subject+"?done=nothing", http.StatusSeeOther)
+		s.acts.tell(w, r, outcome{Notice: "Run " + short(j.order.Subject) + " has left nothing to undo.", to: "/runs/" + j.order.Subject})
 	default:
-		p := page{Title: "Before it starts", Section: "overview", Data: j.news}
+		p := page{Title: "Before it starts", Section: "overview", Data: map[string]any{"Ask": j.Ask, "Fault": j.Fault, "Back": j.back}}
 		if !j.Ended {
 			p.Refresh = liveRefresh
 		}

@@ -82,27 +82,44 @@ func (s *Server) picture(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) cancel(w http.ResponseWriter, r *http.Request) error {
-	return back(w, r, "", s.engine.Cancel(r.PathValue("id")))
+func (s *Server) cancel(r *http.Request) (outcome, error) {
+	run, err := s.engine.RunLog(r.PathValue("id"))
+	if err != nil {
+		return outcome{}, err
+	}
+	return noticef("Run %s of %s was told to stop.", short(run.ID), run.Workflow), s.engine.Cancel(run.ID)
 }
 
-func (s *Server) resume(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) resume(r *http.Request) (outcome, error) {
 	o := order{Verb: verbResume, Subject: r.PathValue("id")}
 	if answer := guard.Answer(r.FormValue("answer")); answer == guard.Yes || answer == guard.No {
 		o.Confirm = answer
 	}
-	return s.launch(w, r, o)
+	return s.launch(r, o)
 }
 
-func (s *Server) retry(w http.ResponseWriter, r *http.Request) error {
-	return s.launch(w, r, order{Verb: verbRetry, Subject: r.PathValue("id")})
+func (s *Server) retry(r *http.Request) (outcome, error) {
+	return s.launch(r, order{Verb: verbRetry, Subject: r.PathValue("id")})
 }
 
-func (s *Server) undo(w http.ResponseWriter, r *http.Request) error {
-	return s.launch(w, r, order{Verb: verbUndo, Subject: r.PathValue("id")})
+func (s *Server) undo(r *http.Request) (outcome, error) {
+	return s.launch(r, order{Verb: verbUndo, Subject: r.PathValue("id")})
 }
 
-func (s *Server) dismiss(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.engine.Dismiss(r.PathValue("id"))
-	return back(w, r, "dismissed", err)
+func (s *Server) dismiss(r *http.Request) (outcome, error) {
+	request, err := s.engine.DismissShown(r.PathValue("id"))
+	if err != nil {
+		return outcome{}, err
+	}
+	o := noticef("Dismissed %s", waiting(request))
+	o.Restore = request.Run
+	return o, nil
+}
+
+func (s *Server) restore(r *http.Request) (outcome, error) {
+	request, err := s.engine.Restore(r.PathValue("id"))
+	if err != nil {
+		return outcome{}, err
+	}
+	return noticef("Back in the inbox: %s", waiting(request)), nil
 }

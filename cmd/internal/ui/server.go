@@ -24,6 +24,7 @@ type Server struct {
 	meter  *status.Meter
 	views  *views
 	jobs   *jobs
+	acts   acts
 	chain  chain
 }
 
@@ -58,6 +59,7 @@ func (s *Server) handler() http.Handler {
 		"GET /runs/{id}/pictures/{n}": s.picture,
 		"GET /jobs/{id}":              s.job,
 		"GET /inbox":                  s.inbox,
+		"GET /inbox/dismissed":        s.dismissed,
 		"GET /inbox/count":            s.inboxCount,
 		"GET /proposals/{agent}/{id}": s.proposal,
 		"GET /audit":                  s.audit,
@@ -66,19 +68,20 @@ func (s *Server) handler() http.Handler {
 		"GET /assets/{name}":          asset,
 		"GET /":                       func(http.ResponseWriter, *http.Request) error { return errNoPage },
 
-		"POST /workflow/run":           s.start,
-		"POST /workflow/pause":         s.pause,
-		"POST /workflow/resume":        s.unpause,
-		"POST /workflow/approve":       s.approve,
-		"POST /workflow/ack":           s.ack,
-		"POST /runs/{id}/cancel":       s.cancel,
-		"POST /runs/{id}/resume":       s.resume,
-		"POST /runs/{id}/retry":        s.retry,
-		"POST /runs/{id}/undo":         s.undo,
-		"POST /runs/{id}/dismiss":      s.dismiss,
-		"POST /jobs/{id}":              s.answer,
-		"POST /proposals/{agent}/{id}": s.decide,
-		"POST /audit/verify":           s.verify,
+		"POST /workflow/run":           s.acts.handle(s.start),
+		"POST /workflow/pause":         s.acts.handle(s.pause),
+		"POST /workflow/resume":        s.acts.handle(s.unpause),
+		"POST /workflow/approve":       s.acts.handle(s.approve),
+		"POST /workflow/ack":           s.acts.handle(s.ack),
+		"POST /runs/{id}/cancel":       s.acts.handle(s.cancel),
+		"POST /runs/{id}/resume":       s.acts.handle(s.resume),
+		"POST /runs/{id}/retry":        s.acts.handle(s.retry),
+		"POST /runs/{id}/undo":         s.acts.handle(s.undo),
+		"POST /runs/{id}/dismiss":      s.acts.handle(s.dismiss),
+		"POST /runs/{id}/restore":      s.acts.handle(s.restore),
+		"POST /jobs/{id}":              s.acts.handle(s.answer),
+		"POST /proposals/{agent}/{id}": s.acts.handle(s.decide),
+		"POST /audit/verify":           s.acts.handle(s.verify),
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			if err := handle(w, r); err != nil {

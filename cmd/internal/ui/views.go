@@ -2,12 +2,14 @@ package ui
 
 import (
 	"cmp"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"html/template"
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -22,12 +24,13 @@ var files embed.FS
 // views holds the templates, which are parsed at first use.
 type views struct {
 	parsed func() (*template.Template, error)
+	acting *regexp.Regexp
 }
 
 func newViews() *views {
 	return &views{sync.OnceValues(func() (*template.Template, error) {
 		return template.New("").Funcs(helpers()).ParseFS(files, "pages/*.html")
-	})}
+	}), regexp.MustCompile(`<form [^>]*method="post"[^>]*>`)}
 }
 
 // page is what the frame of every page needs.
@@ -37,8 +40,11 @@ type page struct {
 	Section string
 	// Refresh is the milliseconds between updates of its live parts, or 0.
 	Refresh int
-	Notice  string
 	Data    any
+
+	// Done is what came of the last form, and KeyName the name under which the browser keeps its key.
+	Done    outcome
+	KeyName string
 }
 
 const (
@@ -46,7 +52,11 @@ const (
 	liveRefresh = 700
 )
 
+// onceField tells the forms of one page from those of any other. See [acts.once].
+const onceField = "once"
+
 // write renders a template, with the characters that could hide or reorder text made visible.
+// Each form that acts gets its onceField here, so that none can lack it.
 func (v *views) write(w http.ResponseWriter, status int, name string, data any) error {
 	t, err := v.parsed()
 	if err != nil {
@@ -56,26 +66,20 @@ func (v *views) write(w http.ResponseWriter, status int, name string, data any) 
 	if err := t.ExecuteTemplate(&b, name+".html", data); err != nil {
 		return err
 	}
+	text := v.acting.ReplaceAllString(b.String(), `$0<input type="hidden" name="`+onceField+`" value="`+rand.Text()+`">`)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = io.WriteString(w, term.Safe(b.String())) // the reader may have gone
+	_, _ = io.WriteString(w, term.Safe(text)) // the reader may have gone
 	return nil
 }
 
-func (v *views) signIn(w http.ResponseWriter, style []byte) {
-	if err := v.write(w, http.StatusUnauthorized, "signin", template.CSS(style)); err != nil {
-		http.Error(w, err.Error(), http.StatusUnauthorized)
-	}
+func (s *Server) show(w http.ResponseWriter, r *http.Request, name string, p page) error {
+	return s.showAs(w, r, http.StatusOK, name, p)
 }
 
-func (s *Server) show(w http.ResponseWriter, r *http.Request, name string, p page) error {
-	// Only these words can be shown, so that no link puts others in wfa's mouth.
-	p.Notice = map[string]string{
-		"approved": "Approved.", "paused": "Paused. Nothing starts by itself until you resume it.", "resumed": "The schedule goes on from now.",
-		"acked": "Acknowledged. Its reminders have stopped.", "dismissed": "The run waits no longer.", "apply": "The skill is in place.",
-		"reject": "The proposal is rejected.", "quarantine": "The proposal is quarantined.", "nothing": "This run has left nothing to undo.",
-	}[r.URL.Query().Get("done")]
-	return s.views.write(w, http.StatusOK, name, p)
+func (s *Server) showAs(w http.ResponseWriter, r *http.Request, status int, name string, p page) error {
+	p.Done, p.KeyName = s.acts.notice(r), passOf(s.door.Token()).Name
+	return s.views.write(w, status, name, p)
 }
 
 var errNoPage = errors.New("there is no such page")
@@ -89,31 +93,30 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 	case fault.Kind == effect.KindStorage:
 		status, title = http.StatusInternalServerError, "Something went wrong"
 	}
-	if s.views.write(w, status, "fault", page{Title: title, Data: map[string]any{"Fault": fault, "Back": origin(r, "").String()}}) != nil {
+	if s.showAs(w, r, status, "fault", page{Title: title, Data: map[string]any{"Fault": fault, "Back": refill(r)}}) != nil {
 		http.Error(w, fault.Error(), status)
 	}
 }
 
-// origin is the page that a form was sent from, with a notice of what was done.
-func origin(r *http.Request, done string) *url.URL {
-	from, err := url.Parse(r.Referer())
-	if err != nil || r.Method == http.MethodGet {
-		from = new(url.URL)
-	}
-	query := from.Query()
-	if query.Del("done"); done != "" {
-		query.Set("done", done)
-	}
-	return &url.URL{Path: "/" + strings.TrimLeft(from.Path, `/\`), RawQuery: query.Encode()}
+// within returns the page of an address as one of this dashboard, without what counts only once.
+func within(address *url.URL) *url.URL {
+	query := address.Query()
+	query.Del("done")
+	query.Del("token")
+	return &url.URL{Path: "/" + strings.TrimLeft(address.Path, `/\`), RawQuery: query.Encode()}
 }
 
-// back returns to the page that a form was sent from, unless what it asked for has failed.
-func back(w http.ResponseWriter, r *http.Request, done string, err error) error {
-	if err == nil {
-		http.Redirect(w, r, origin(r, done).String(), http.StatusSeeOther)
+// origin is the page that a form was sent from.
+func origin(r *http.Request) *url.URL {
+	from, err := url.Parse(r.Referer())
+	if err != nil || looks(r) {
+		from = new(url.URL)
 	}
-	return err
+	return within(from)
 }
+
+// refill leads back to a form, where assets/forms.js fills in what was typed.
+func refill(r *http.Request) string { return origin(r).String() + "#refill" }
 
 func asset(w http.ResponseWriter, r *http.Request) error {
 	name := "assets/" + r.PathValue("name")

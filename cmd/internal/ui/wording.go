@@ -24,7 +24,7 @@ func helpers() template.FuncMap {
 		"ago": ago, "clock": term.Clock, "took": term.Took, "tone": tone, "left": left, "json": indented,
 		"highlight": highlight, "diff": diffLines, "trend": trend, "strip": strip, "span": effect.FormatDuration, "join": strings.Join,
 		"plural": func(n int, noun string) string { return english.Plural(n, noun, "") },
-		"short":  func(id string) string { return id[strings.LastIndex(id, "-")+1:] },
+		"short":  short,
 		"text":   func(b []byte) string { return string(b) },
 		"share": func(part, whole time.Duration) string {
 			return fmt.Sprintf("%.2f%%", 99.4*float64(part)/float64(max(whole, 1)))
@@ -35,6 +35,13 @@ func helpers() template.FuncMap {
 		"after":  func(prefix, text string) string { return strings.TrimPrefix(text, prefix) },
 		"capped": func(n, most int) int { return min(n, most) },
 	}
+}
+
+func short(id string) string { return id[strings.LastIndex(id, "-")+1:] }
+
+// waiting names a parked run or a failed event.
+func waiting(r *guard.Request) string {
+	return fmt.Sprintf("run %s of %s (%s).", short(r.Run), r.Workflow, effect.Brief(r.Reason))
 }
 
 // ago is no finer than a minute, so that a page at rest does not change.

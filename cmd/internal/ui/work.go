@@ -32,6 +32,9 @@ type order struct {
 	Verb, Subject string
 	Inputs        map[string]any
 	Confirm       guard.Answer
+	// Shown and Terms are as in [workflows.RunOptions].
+	Shown string
+	Terms *guard.Terms
 	// PATH, if set, stands in for the dashboard's.
 	PATH string
 }
@@ -58,6 +61,9 @@ type ask struct {
 	Allowed     guard.Grants
 	Permissions []string
 	Reversals   []guard.Reversal
+	// Lasts and MaxRuns are the terms of the approval that a yes leads to, if it leads to one.
+	Lasts   time.Duration
+	MaxRuns int
 	// Job is filled in by the server.
 	Job string
 }
@@ -111,7 +117,7 @@ func (w *worker) carryOut(ctx context.Context, o order) (*workflows.Run, error) 
 	case verbResume:
 		return engine.Resume(ctx, o.Subject, follow)
 	case verbRetry:
-		return engine.Retry(ctx, o.Subject, workflows.RetryOptions{Observe: observe})
+		return engine.Retry(ctx, o.Subject, workflows.RetryOptions{Latest: true, Observe: observe})
 	case verbUndo:
 		return engine.Undo(ctx, o.Subject, workflows.UndoOptions{ResumeOptions: follow, Agree: func(list []guard.Reversal) error {
 			answer, err := w.put(ctx, &ask{Reversals: list, Question: guard.Question{Prompt: "Undo this run?", Choices: []guard.Answer{guard.Yes, guard.No}}})
@@ -121,14 +127,20 @@ func (w *worker) carryOut(ctx context.Context, o order) (*workflows.Run, error) 
 			return nil
 		}})
 	}
-	return engine.Run(ctx, o.Subject, workflows.RunOptions{Inputs: o.Inputs, Observe: observe})
+	return engine.Run(ctx, o.Subject, workflows.RunOptions{Inputs: o.Inputs, Shown: o.Shown, Terms: o.Terms, Observe: observe})
 }
+
+// StartsRunsByHand implements [guard.Operator]: a person has pressed the button.
+func (*worker) StartsRunsByHand() {}
 
 // Ask implements [guard.Approver].
 func (w *worker) Ask(ctx context.Context, q guard.Question) (guard.Answer, error) {
 	a := &ask{Question: q}
 	if r := q.Review; r != nil {
 		a.Plan, a.Allowed, a.Permissions = r.Plan, r.Grants, r.PermissionDiff()
+		if r.State != guard.StateApproved && r.State != guard.StateSupervised {
+			a.Lasts, a.MaxRuns = r.TTL, r.MaxRuns
+		}
 	}
 	return w.put(ctx, a)
 }

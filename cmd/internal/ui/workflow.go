@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -40,43 +41,72 @@ func (s *Server) workflow(w http.ResponseWriter, r *http.Request) error {
 	return s.show(w, r, "workflow", page{Title: p.Workflow, Section: "overview", Refresh: calmRefresh, Data: map[string]any{"P": p, "Standing": &p.Standing}})
 }
 
-func (s *Server) start(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) start(r *http.Request) (outcome, error) {
 	p, err := s.engine.Status().Profile(r.FormValue("path"))
-	if err != nil {
-		return err
+	terms, termsErr := termsOf(r)
+	if err = cmp.Or(err, termsErr); err != nil {
+		return outcome{}, err
 	}
+	return s.launch(r, order{Verb: verbRun, Subject: p.Path, Shown: r.FormValue("shown"), Inputs: inputsOf(r), Terms: &terms, PATH: p.PATH})
+}
+
+func (s *Server) approve(r *http.Request) (outcome, error) {
+	terms, err := termsOf(r)
+	if err != nil {
+		return outcome{}, err
+	}
+	inputs := inputsOf(r)
+	a, err := s.engine.ApproveShownWith(r.Context(), r.FormValue("path"), r.FormValue("shown"), terms, inputs)
+	if err != nil {
+		return outcome{}, err
+	}
+	o := noticef("Approved %s, for %s.", a.Workflow, left(a))
+	if len(inputs) > 0 {
+		o.Notice += " Nothing ran. An approval grants the folder of an input that is a path, and keeps no other input."
+	}
+	return o, nil
+}
+
+// inputsOf reads the inputs of a form. One that was left empty keeps its default.
+func inputsOf(r *http.Request) map[string]any {
 	inputs := map[string]any{}
 	for field, values := range r.PostForm {
 		if name, ok := strings.CutPrefix(field, "input."); ok && values[0] != "" {
 			inputs[name] = values[0]
 		}
 	}
-	return s.launch(w, r, order{Verb: verbRun, Subject: p.Path, Inputs: inputs, PATH: p.PATH})
+	return inputs
 }
 
-func (s *Server) pause(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.engine.Schedules().Pause(r.FormValue("path"))
-	return back(w, r, "paused", err)
-}
-
-func (s *Server) unpause(w http.ResponseWriter, r *http.Request) error {
-	_, err := s.engine.Schedules().Resume(r.FormValue("path"))
-	return back(w, r, "resumed", err)
-}
-
-func (s *Server) approve(w http.ResponseWriter, r *http.Request) (err error) {
-	terms := guard.Terms{Force: r.FormValue("typed") == string(guard.Confirm), Seal: r.FormValue("seal"), Drop: r.PostForm["drop"]}
-	if ttl := r.FormValue("ttl"); ttl != "" {
+// termsOf reads the terms of a review's form, whichever of its buttons was pressed.
+func termsOf(r *http.Request) (terms guard.Terms, err error) {
+	terms = guard.Terms{Force: r.FormValue("typed") == string(guard.Confirm), Seal: r.FormValue("seal"), Drop: r.PostForm["drop"]}
+	if ttl := strings.TrimSpace(r.FormValue("ttl")); ttl != "" {
 		if terms.TTL, err = effect.ParseDuration(ttl); err != nil || terms.TTL <= 0 {
-			return effect.Faultf(effect.KindUsage, "%q is not a length of time", ttl).Hintf("write it as 12h, 30d or 2w")
+			return terms, effect.Faultf(effect.KindUsage, "%q is not a length of time", ttl).Hintf("write it as 12h, 30d or 2w")
 		}
 	}
-	if budget := r.FormValue("runs"); budget != "" {
+	if budget := strings.TrimSpace(r.FormValue("runs")); budget != "" {
 		runs, err := strconv.Atoi(budget)
 		if terms.MaxRuns = &runs; err != nil || runs < 0 {
-			return effect.Faultf(effect.KindUsage, "%q is not a number of runs", budget).Hintf("give 0 for any number")
+			return terms, effect.Faultf(effect.KindUsage, "%q is not a number of runs", budget).Hintf("give 0 for any number")
 		}
 	}
-	_, err = s.engine.ApproveShown(r.Context(), r.FormValue("path"), r.FormValue("shown"), terms)
-	return back(w, r, "approved", err)
+	return terms, nil
+}
+
+func (s *Server) pause(r *http.Request) (outcome, error) {
+	return s.setPaused(r, true, "Paused %s. Nothing starts by itself until you resume it.")
+}
+
+func (s *Server) unpause(r *http.Request) (outcome, error) {
+	return s.setPaused(r, false, "Resumed %s. The schedule goes on from now.")
+}
+
+func (s *Server) setPaused(r *http.Request, paused bool, notice string) (outcome, error) {
+	list, err := s.engine.PauseShown(r.FormValue("path"), r.FormValue("shown"), paused)
+	if err != nil {
+		return outcome{}, err
+	}
+	return noticef(notice, list[0].Workflow), nil
 }

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,16 @@ import (
 // Ack acknowledges the alerts of the workflow at path, or for "" of all. That
 // stops their escalation and reminders. It returns what it acknowledged.
 func (o *Office) Ack(path string) ([]Incident, error) {
+	return o.AckIf(path, func(*Incident) bool { return true })
+}
+
+// Version tells an incident from the others of its workflow, and from a later one of the same kind.
+func (in Incident) Version() string {
+	return fmt.Sprint(in.Since.UnixNano(), " ", in.Kind, " ", in.Title)
+}
+
+// AckIf is [Office.Ack] for the incidents that are picked.
+func (o *Office) AckIf(path string, picked func(*Incident) bool) ([]Incident, error) {
 	all, err := o.desks()
 	acked := []Incident{}
 	for _, at := range slices.Sorted(maps.Keys(all)) {
@@ -20,7 +31,7 @@ func (o *Office) Ack(path string) ([]Incident, error) {
 		var records []stores.Record
 		_, err = o.edit(at, func(d *desk) {
 			for _, source := range slices.Sorted(maps.Keys(d.Incidents)) {
-				if in := d.Incidents[source]; in.Told > 0 && !in.Acked {
+				if in := d.Incidents[source]; in.Told > 0 && !in.Acked && picked(in) {
 					in.Acked = true
 					d.withdraw(source, true)
 					acked = append(acked, *in)

@@ -15,11 +15,12 @@ import (
 )
 
 // Retry runs the event that a run failed to handle again, from the top, as a job that waits its turn among the daemon's.
-func Retry(ctx context.Context, c *core.Core, id string, options guard.Options) (*runner.Log, error) {
+// With latest set, it refuses an event that has been tried again since that run.
+func Retry(ctx context.Context, c *core.Core, id string, latest bool, options guard.Options) (*runner.Log, error) {
 	if err := c.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
-	f, h, release, err := launch.ClaimEvent(c, id)
+	f, h, release, err := launch.ClaimEvent(c, id, latest)
 	if err != nil {
 		return nil, err
 	}
@@ -27,6 +28,8 @@ func Retry(ctx context.Context, c *core.Core, id string, options guard.Options) 
 	switch {
 	case f == nil:
 		return nil, effect.Faultf(effect.KindUsage, "run %s has left no event to run again", h.Last.ID).Hintf("see what waits with: wfa pending")
+	case !f.Dismissed.IsZero():
+		return nil, launch.WasDismissed(f.Request())
 	case h != nil && h.Last.Status == stores.StatusSuccess:
 		return nil, cmp.Or[error](c.Board.Forget(f), effect.Faultf(effect.KindUsage, "run %s has handled %s", h.Last.ID, f.Name()))
 	}

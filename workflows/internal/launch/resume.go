@@ -1,10 +1,12 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -14,22 +16,40 @@ import (
 	"github.com/workflow-automator/wfa/workflows/internal/schedule"
 )
 
-// Resume goes on with a run in a new one. With latest set, it refuses one that has been resumed since.
+// Resume goes on with a run in a new one. With latest set, it refuses one that has been resumed or dismissed since.
 func Resume(ctx context.Context, c *core.Core, id string, latest bool, inputs map[string]any, options guard.Options) (*runner.Log, error) {
 	h, err := c.Guard.Claim(id)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Release()
-	if latest && h.Last.ID != id {
-		return nil, effect.Faultf(effect.KindDeclined, "run %s has been resumed since, as run %s", id, h.Last.ID).Hintf("look at that one")
+	if latest {
+		err = isLatest(h, id)
 	}
-	if err := h.Resumable(); err != nil {
+	if err = cmp.Or(err, h.Resumable(), stillOpen(h, options.Answers)); err != nil {
+		return nil, err
+	}
+	var f *schedule.Failed
+	events, _ := c.Board.Dismissed(h.First.Path) // the list tells of a damaged one
+	if at := slices.IndexFunc(events, func(f *schedule.Failed) bool { return slices.ContainsFunc(f.Runs, h.Has) }); at >= 0 {
+		f = events[at]
+	}
+	dismissed, err := dismissalOf(c, f, h)
+	if err != nil {
+		return nil, err
+	}
+	if options.Approver, err = onKeptTerms(c, h, options.Approver); err != nil {
 		return nil, err
 	}
 	options.Follows = h
-	run, err := Again(ctx, c, inputs, options)
-	if err != nil {
+	var run *runner.Log
+	if dismissed != nil && latest {
+		return nil, WasDismissed(dismissed)
+	} else if options.Answers.Confirm == guard.No && h.Asks() {
+		run = decline(ctx, c, inputs, options, dismissed != nil)
+	} else if err = askDismissed(ctx, c, dismissed, options); err != nil {
+		return nil, err
+	} else if run, err = Again(ctx, c, inputs, options); err != nil {
 		return nil, err
 	}
 	if run.ID != "" {
@@ -42,6 +62,45 @@ func Resume(ctx context.Context, c *core.Core, id string, latest bool, inputs ma
 		run.Error.Hint += "\nthen go on with: wfa resume " + h.Last.ID
 	}
 	return OutcomeOf(run)
+}
+
+func isLatest(h *guard.History, id string) error {
+	if h.Last.ID != id {
+		return effect.Faultf(effect.KindDeclined, "run %s has been resumed since, as run %s", id, h.Last.ID).Hintf("look at that one")
+	}
+	return nil
+}
+
+// stillOpen refuses an answer that was meant for a question which has had one. It would count for another.
+func stillOpen(h *guard.History, answers guard.Answers) error {
+	if answers.Confirm == "" || answers.Stale || !h.Answered() {
+		return nil
+	}
+	stop := effect.Faultf(effect.KindDeclined, "that question has been answered already, so nothing ran")
+	if stop.Details = []string{fmt.Sprintf("run %s is %s: %s", h.Last.ID, h.Last.Status, h.Last.Error)}; h.Asks() {
+		return stop.Hintf("answer the new one with: wfa resume %s --yes (or --no)", h.Last.ID)
+	}
+	return stop.Hintf("to go on all the same: wfa resume %s --%s --force", h.Last.ID, answers.Confirm)
+}
+
+// askDismissed has a person agree before a run goes on that was given up, as r tells unless it is nil.
+func askDismissed(ctx context.Context, c *core.Core, r *guard.Request, options guard.Options) error {
+	if r == nil || options.Answers.Stale {
+		return nil
+	}
+	stop := WasDismissed(r)
+	if stop.Hint += "\nor, to resume it all the same: wfa resume " + r.Run + " --force"; options.Approver == nil {
+		return stop
+	} else if err := c.Guard.OutsideRun(); err != nil {
+		return err
+	}
+	answer, err := options.Approver.Ask(ctx, guard.Question{
+		Topic: guard.AskStale, Workflow: r.Workflow, Reason: stop.Message, Prompt: "Resume it all the same?", Choices: []guard.Answer{guard.Yes, guard.No},
+	})
+	if answer != guard.Yes {
+		return cmp.Or[error](err, stop)
+	}
+	return nil
 }
 
 // Again runs the workflow of a history with its inputs, and with its PATH ahead of the present one.

@@ -21,7 +21,10 @@ import (
 // each call from the start of its run. Both are named after the event's first run.
 const failedFolder, noteSuffix, bodySuffix = "failed", ".json", ".body"
 
-// Failed is an event that no run has handled. It is kept until one does, or a person dismisses it.
+// keepDismissed is how long the dismissal of an event can be taken back.
+const keepDismissed = 30 * 24 * time.Hour
+
+// Failed is an event that no run has handled. It is kept until one does, or for a while after a person dismisses it.
 type Failed struct {
 	Workflow string `json:"workflow"`
 	Path     string `json:"path"`
@@ -32,6 +35,8 @@ type Failed struct {
 	Status string    `json:"status"`
 	Reason string    `json:"reason"`
 	Since  time.Time `json:"since"`
+	// Dismissed is when a person gave it up, if one has.
+	Dismissed time.Time `json:"dismissed,omitzero"`
 }
 
 // Run is the last that tried the event.
@@ -54,10 +59,14 @@ func (f *Failed) Request() *guard.Request {
 	if f.Status == stores.StatusWaiting {
 		what = " got no answer: "
 	}
-	return &guard.Request{
+	r := &guard.Request{
 		Workflow: f.Workflow, Path: f.Path, Waits: guard.WaitRetry, Reason: f.Name() + what + f.Reason, Run: f.Run(), Since: f.Since, Count: len(f.Runs),
 		Hint: "run it again with: " + f.Command() + "\nor give it up with: wfa pending --dismiss " + f.Run(),
 	}
+	if r.Dismissed = f.Dismissed; !f.Dismissed.IsZero() {
+		r.Expires = f.Dismissed.Add(keepDismissed)
+	}
+	return r
 }
 
 // entryIn returns the trigger that takes such events, or nil if the workflow no longer has it.
@@ -102,17 +111,41 @@ func (b *Board) everyNote() ([]*Failed, error) {
 	return notes(folders...)
 }
 
-// Failed lists the failed events of the workflow at a canonical path or, for "", of all,
-// oldest first. One whose run is parked counts only once that wait has ended unanswered.
-func (b *Board) Failed(path string) (all []*Failed, err error) {
+// kept reads the events of the workflow at a canonical path or, for "", of all. It forgets those that were dismissed long ago.
+func (b *Board) kept(path string) (all []*Failed, err error) {
 	if path == "" {
 		all, err = b.everyNote()
 	} else {
 		all, err = notes(b.file(path))
 	}
 	return slices.DeleteFunc(all, func(f *Failed) bool {
-		if f.Status != stores.StatusWaiting {
-			return false
+		over := !f.Dismissed.IsZero() && b.Now().Sub(f.Dismissed) >= keepDismissed
+		if over {
+			_ = b.Forget(f) // what cannot go now goes another time
+		}
+		return over
+	}), err
+}
+
+// Dismissed is [Board.Failed] for the events that a person has given up.
+func (b *Board) Dismissed(path string) ([]*Failed, error) {
+	all, err := b.kept(path)
+	return slices.DeleteFunc(all, func(f *Failed) bool { return f.Dismissed.IsZero() }), err
+}
+
+// Dismiss takes an event off the list, and keeps it with its body.
+func (b *Board) Dismiss(f *Failed) error { return b.note(f, b.Now()) }
+
+// Restore puts a dismissed event back on the list.
+func (b *Board) Restore(f *Failed) error { return b.note(f, time.Time{}) }
+
+// Failed lists the failed events of the workflow at a canonical path or, for "", of all,
+// oldest first. One whose run is parked counts only once that wait has ended unanswered.
+func (b *Board) Failed(path string) (all []*Failed, err error) {
+	all, err = b.kept(path)
+	return slices.DeleteFunc(all, func(f *Failed) bool {
+		if dismissed := !f.Dismissed.IsZero(); dismissed || f.Status != stores.StatusWaiting {
+			return dismissed
 		}
 		parked, failure := b.Guard.Parked(f.Path)
 		err = cmp.Or(err, failure)
@@ -125,14 +158,14 @@ func (b *Board) TriedBy(id string) (*Failed, error) {
 	if run, _, err := b.Store.Run(id); err == nil { // an event outlasts the records of its runs
 		id = run.ID
 	}
-	all, err := b.everyNote()
+	all, err := b.kept("")
 	if at := slices.IndexFunc(all, func(f *Failed) bool { return slices.Contains(f.Runs, id) }); at >= 0 {
 		return all[at], nil
 	}
 	return nil, err
 }
 
-// Forget takes an event off the list.
+// Forget removes an event for good.
 func (b *Board) Forget(f *Failed) error { return b.forget(f.Path, f.Runs[0]) }
 
 func (b *Board) forget(path, key string) error {
@@ -166,6 +199,11 @@ func (b *Board) conclude(f *Failed, run *runner.Log) error {
 		return b.Forget(f)
 	}
 	f.Status, f.Reason = run.Status, run.Error.Error()
+	return b.note(f, time.Time{})
+}
+
+func (b *Board) note(f *Failed, dismissed time.Time) error {
+	f.Dismissed = dismissed
 	data, _ := json.Marshal(f)
 	return keep(b.file(f.Path, failedFolder, f.Runs[0]+noteSuffix), data)
 }

@@ -1,21 +1,38 @@
-// Keeps a page up to date. Every page also works without this.
+// Keeps a page up to date. Every page can be read without this.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
 const pause = (ms) => new Promise((done) => setTimeout(done, ms));
-const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
+// Each answer of the server marks its forms anew, which is no change.
+const content = (part) => part.innerHTML.replaceAll(/name="once" value="\w+"/g, "");
+const shown = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, content(part)]));
 const controls = "a, button, input, [tabindex]";
+const identity = (control) => [control.tagName, control.href, control.form?.action, control.form?.ask?.value, control.value].join();
+const buttonsOf = (part) => [...part.querySelectorAll("button")].map((button) => ({ button, is: identity(button), box: button.getBoundingClientRect() }));
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const settling = 700, held = new Map();
+
+// holdMoved turns off, for a moment, each button that has come to lie where another was. A finger may be on its way there.
+function holdMoved(before) {
+  for (const { button, is, box } of buttonsOf(document)) {
+    const stayed = before.some((old) => old.is === is && Math.abs(old.box.top - box.top) < box.height / 2);
+    if (!stayed && before.some((old) => old.is !== is && overlap(old.box, box))) held.set(is, Date.now() + settling);
+    if (held.get(is) > Date.now()) {
+      button.disabled = true;
+      pause(held.get(is) - Date.now()).then(() => button.disabled = false);
+    }
+  }
+}
 
 // swap replaces a part's content, and keeps the reader's place in it.
 function swap(part, fresh) {
   const focused = [...part.querySelectorAll(controls)].find((control) => control === document.activeElement);
   const was = part.querySelector(".output");
   const top = was && was.scrollHeight - was.scrollTop - was.clientHeight > 8 ? was.scrollTop : 1e9;
-  shown.set(part.id, fresh.innerHTML);
+  shown.set(part.id, content(fresh));
   part.replaceChildren(...fresh.childNodes);
   part.querySelector(".output")?.scrollTo(0, top);
   if (focused) {
-    const identity = (control) => [control.tagName, control.href, control.form?.action, control.form?.ask?.value, control.value].join();
     [...part.querySelectorAll(controls)].find((control) => identity(control) === identity(focused))?.focus({ preventScroll: true });
   }
 }
@@ -27,10 +44,11 @@ async function update() {
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   document.body.dataset.refresh = page.body.dataset.refresh;
   document.title = document.title.match(/^(\(\d+\) )?/)[0] + page.title;
+  const before = buttonsOf(document);
   for (const fresh of page.querySelectorAll("[data-live]")) {
     const part = byId(fresh.id);
     const selecting = !getSelection().isCollapsed && part?.contains(getSelection().anchorNode);
-    if (part && !selecting && fresh.innerHTML !== shown.get(fresh.id)) swap(part, fresh);
+    if (part && !selecting && content(fresh) !== shown.get(fresh.id)) swap(part, fresh);
   }
   // What a person is deciding on never changes under their hand.
   const version = byId("version");
@@ -38,6 +56,7 @@ async function update() {
     if ("empty" in version.dataset) location.reload();
     else byId("stale").hidden = false;
   }
+  holdMoved(before);
 }
 
 async function follow() {
@@ -63,14 +82,6 @@ addEventListener("keydown", (event) => {
     search.focus();
   }
 });
-
-// A second click must not start a second run.
-addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
-  if (event.target.ariaBusy) event.preventDefault();
-  event.target.ariaBusy = "true";
-});
-addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 const address = new URL(location.href);
 if (address.searchParams.has("done")) {

@@ -1,0 +1,118 @@
+package workflows
+
+import (
+	"context"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/launch"
+	"github.com/workflow-automator/wfa/workflows/schedules"
+)
+
+// This file has the acts of a person who decides on something that they were shown earlier, such as a web page.
+// Each counts only while its item is still as it was shown.
+
+func outdated(what, outcome string) error {
+	return effect.Faultf(effect.KindDeclined, "%s changed after you were shown it, so %s", what, outcome).Hintf("look at it again")
+}
+
+// stillShown checks that a workflow has a seal, or its review a fingerprint, and that it takes the inputs.
+// It returns the review with those inputs, which may grant their folders.
+func stillShown(c *core.Core, fileOrName, shown string, inputs map[string]any, outcome string) (*guard.Review, error) {
+	bare, err := c.Review(fileOrName, nil)
+	if err != nil {
+		return nil, err
+	}
+	r := bare
+	if len(inputs) > 0 && (shown == bare.Fingerprint() || shown == bare.Plan.Seal) {
+		if r, err = c.Review(fileOrName, inputs); err != nil {
+			return nil, err
+		}
+	}
+	if r.Plan.Seal != bare.Plan.Seal || shown != bare.Fingerprint() && shown != bare.Plan.Seal {
+		return nil, outdated(bare.Plan.Workflow+" or its approval", outcome)
+	}
+	return r, nil
+}
+
+// readyAsShown says why a form cannot start its run, before there is a failed run to show for it.
+func (e *Engine) readyAsShown(fileOrName string, o RunOptions) error {
+	r, err := stillShown(e.core, fileOrName, o.Shown, o.Inputs, "nothing ran")
+	if err != nil {
+		return err
+	}
+	for _, in := range r.Plan.Inputs {
+		if _, given := o.Inputs[in.Name]; in.Required && !given {
+			return effect.Faultf(effect.KindUsage, "input %s has no value, so nothing ran", in)
+		}
+	}
+	return nil
+}
+
+// ApproveShownWith is [Engine.ApproveShown] with inputs, of which the paths have their folders granted.
+func (e *Engine) ApproveShownWith(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms, inputs map[string]any) (*guard.Approval, error) {
+	if len(inputs) == 0 {
+		return e.ApproveShown(ctx, fileOrName, fingerprint, terms)
+	}
+	target, err := e.core.Locate(fileOrName)
+	if err != nil {
+		return nil, err
+	}
+	there, err := e.core.AsScheduled(target.Path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := stillShown(there, target.Path, fingerprint, inputs, "nothing was approved")
+	if err != nil {
+		return nil, err
+	}
+	approval, _, err := (&Engine{there}).Approve(ctx, target.Path, ApproveOptions{Terms: terms, Inputs: inputs, Approver: yesTo(r.Fingerprint())})
+	return approval, err
+}
+
+// yesTo approves the review with a fingerprint, and grants nothing more.
+func yesTo(fingerprint string) guard.Approver {
+	return guard.ApproverFunc(func(_ context.Context, q guard.Question) (guard.Answer, error) {
+		if q.Topic != guard.AskApproval {
+			return guard.No, nil
+		} else if q.Review.Fingerprint() != fingerprint {
+			return guard.No, outdated(q.Workflow+" or its approval", "nothing was approved")
+		}
+		return guard.Yes, nil
+	})
+}
+
+// DismissShown is [Engine.Dismiss] for that very run. It refuses one that has been resumed or tried again since.
+func (e *Engine) DismissShown(id string) (*guard.Request, error) {
+	return launch.Dismiss(e.core, id, true)
+}
+
+// PauseShown pauses the schedules of the workflow at a canonical path or, with paused false, resumes them.
+// That counts only while they have the same [status.Standing.SchedulesVersion], unless that is given as "".
+func (e *Engine) PauseShown(path, version string, paused bool) ([]*schedules.Schedule, error) {
+	s, err := e.Status().Profile(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case version != "" && s.SchedulesVersion() != version:
+		return nil, outdated("the schedule of "+s.Workflow, "it stays as it is")
+	case paused:
+		return e.Schedules().Pause(path)
+	}
+	return e.Schedules().Resume(path)
+}
+
+// AckShown acknowledges the one alert of the workflow at a canonical path that has the given [Incident.Version].
+func (e *Engine) AckShown(path, version string) (Incident, error) {
+	if err := e.core.Guard.OutsideRun(); err != nil {
+		return Incident{}, err
+	}
+	acked, err := e.core.Office.AckIf(path, func(in *Incident) bool { return in.Version() == version })
+	if len(acked) > 0 {
+		return acked[0], err
+	} else if err == nil {
+		err = outdated("that alert", "nothing was acknowledged")
+	}
+	return Incident{}, err
+}
