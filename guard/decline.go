@@ -14,13 +14,20 @@ import (
 
 // question returns the record of the confirm at which the history waits on this machine, or nil.
 func (h *History) question() *stores.Record {
-	at := slices.IndexFunc(h.last.records, func(r stores.Record) bool {
-		return r.Kind == stores.KindRefusal && r.Call == consentCall && r.Status == stores.StatusWaiting
-	})
-	if at < 0 || h.Last.Status != stores.StatusWaiting || h.last.start.Carried != "" {
+	if h.Last.Status != stores.StatusWaiting || h.last.start.Carried != "" {
 		return nil
 	}
-	return &h.last.records[at]
+	// A resume may have stopped for something else before it came to the confirm.
+	for _, run := range slices.Backward(h.runs) {
+		for _, r := range slices.Backward(run.records) {
+			if r.Call == consentCall && r.Kind == stores.KindApproval {
+				return nil
+			} else if r.Call == consentCall && r.Status == stores.StatusWaiting {
+				return &r
+			}
+		}
+	}
+	return nil
 }
 
 // Asks reports whether the history waits for the answer to a confirm.

@@ -181,3 +181,15 @@ func TestTheTermsOfAWatchedRunOutlastItsFailure(t *testing.T) {
 		t.Errorf("it is approved for %v and %d runs", a.Expires.Sub(a.At), a.MaxRuns)
 	}
 }
+
+func TestANoEndsARunThatStoppedAgainBeforeItsQuestion(t *testing.T) {
+	p := newPost(t, morning, "")
+	p.approve(`fs.append("marks", "a") confirm("Go?")`)
+	asked := p.ends("Go?")(p.start())
+	p.approve(`fs.append("marks", "b") confirm("Go?")`)
+	p.ends("before")(p.resume(asked, guard.Answers{Confirm: guard.Yes}))
+	p.write("job.lua", "return 1")
+	p.ends("the answer was no: Go?")(p.resume(asked, guard.Answers{Confirm: guard.No}))
+	p.wantPending()
+	p.wantMarks("a")
+}

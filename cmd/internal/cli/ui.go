@@ -75,6 +75,8 @@ func (c *uiCmd) beside(s *session, engine *workflows.Engine, work func(context.C
 		return err
 	}
 	if work == nil {
+		s.console.Hurry()
+		defer engine.Backstop(s.ctx, s.log)()
 		return server.Serve(s.ctx)
 	}
 	ctx, stop := context.WithCancel(s.ctx)

@@ -115,6 +115,9 @@ func TestAnAlertLeadsToAQuestionThatIsAnsweredOnce(t *testing.T) {
 	s.await(second, "nobody answered")
 	s.rest()
 	s.await(s.send(resume, form("answer", "yes")), "has been resumed since")
+	s.rest()
+	s.must(os.Remove(path))
+	s.await(s.send(second.path+"/resume", form("answer", "no")), "the answer was no: Second?")
 }
 
 func TestConfirmIsTypedForTheQuestionThatWasShown(t *testing.T) {

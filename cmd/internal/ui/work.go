@@ -102,7 +102,7 @@ func Work(ctx context.Context, in io.Reader, out io.Writer) error {
 
 func (w *worker) carryOut(ctx context.Context, o order) (*workflows.Run, error) {
 	environ := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
-	engine, err := workflows.Open(workflows.Options{Approver: w, Environ: append(environ, "PATH="+cmp.Or(o.PATH, os.Getenv("PATH")))})
+	engine, err := workflows.Open(workflows.Options{Approver: w, Dedicated: true, Environ: append(environ, "PATH="+cmp.Or(o.PATH, os.Getenv("PATH")))})
 	if err != nil {
 		return nil, err
 	}
