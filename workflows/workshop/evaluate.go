@@ -234,13 +234,14 @@ const (
 
 func (w *Workshop) askVerdict(ctx context.Context, s *scan.Scanner, r *record, c *content, soFar string) Check {
 	const name = "model"
-	if w.setup.Ask == nil {
+	switch {
+	case w.setup.Ask == nil:
 		return Check{name, Skipped, "no model is set"}
-	} else if r.Workflow != "" && !w.setup.UseModel {
+	case r.Workflow != "" && !w.setup.UseModel:
 		return Check{name, Skipped, "it quotes runs, which go to the model only with use_model = true under [workshop]"}
-	} else if w.byAgent && !w.setup.UseModel && !w.setup.AgentsMayAsk {
+	case w.byAgent && !w.setup.UseModel && !w.setup.AgentsMayAsk:
 		return Check{name, Skipped, "agents have no grant for the model"}
-	} else if soFar == Block {
+	case soFar == Block:
 		return Check{name, Skipped, "what is blocked is not sent"}
 	}
 	c = c.masked(s)
