@@ -136,13 +136,9 @@ func TestAnUnknownMonitorHearsNothingOfAFailure(t *testing.T) {
 	p.wantHeard()
 }
 
-func TestTheHeartbeatFailsWhenWebhooksCannotBeTaken(t *testing.T) {
-	p := newPost(t, "2027-01-04T12:00:00Z", monitored+"\n[secrets]\nhook = { env = 'TZ' }")
-	p.approve(`workflow { on = { webhook = { token_secret = "hook" } } }`)
-	taken, err := net.Listen("tcp", "127.0.0.1:0")
-	p.check(err)
-	defer taken.Close()
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+// firstBeat runs a daemon until the monitor has heard from it.
+func (p *post) firstBeat(listen string) string {
+	ctx, stop := context.WithTimeout(p.t.Context(), time.Minute)
 	defer stop()
 	heard := make(chan string, 1)
 	go func() {
@@ -153,8 +149,20 @@ func TestTheHeartbeatFailsWhenWebhooksCannotBeTaken(t *testing.T) {
 		}
 		heard <- got
 	}()
-	p.check(p.Daemon(ctx, workflows.DaemonOptions{Listen: taken.Addr().String()}))
-	if got := <-heard; got != "down" {
+	p.check(p.Daemon(ctx, workflows.DaemonOptions{Listen: listen}))
+	return <-heard
+}
+
+func TestTheHeartbeatFailsWhenWebhooksCannotBeTaken(t *testing.T) {
+	p := newPost(t, "2027-01-04T12:00:00Z", monitored+"\n[secrets]\nhook = { env = 'PATH' }\nlost = { env = 'UNSET' }")
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	p.check(err)
+	defer taken.Close()
+	p.approve(`workflow { on = { webhook = { token_secret = "hook" } } }`)
+	p.wantBeat(time.Minute, "down") // a tick takes none
+	got := []string{p.firstBeat("127.0.0.1:0"), p.firstBeat(taken.Addr().String())}
+	p.approve(`workflow { on = { webhook = { token_secret = "lost" } } }`)
+	if got = append(got, p.firstBeat("127.0.0.1:0")); !slices.Equal(got, []string{"up", "down", "down"}) {
 		t.Errorf("the monitor heard %q", got)
 	}
 }

@@ -4,12 +4,16 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
 	// patience is how long a console in a hurry waits for a reader to take one piece.
 	patience = time.Second
 	piece    = 64 << 10
+	// small is the least PIPE_BUF that POSIX allows. A pipe that is ready takes so much without blocking.
+	small = 512
 )
 
 // stream writes to a file whose reader may stop reading. Its caller makes one write at a time.
@@ -17,6 +21,8 @@ type stream struct {
 	file *os.File
 	// hurried is nil for a stream that is never given up on, such as a file on a disk.
 	hurried <-chan struct{}
+	// pipe is the descriptor if the file is one, or else -1.
+	pipe int32
 
 	start   sync.Once
 	pieces  chan string
@@ -26,15 +32,40 @@ type stream struct {
 }
 
 func newStream(file *os.File, hurried <-chan struct{}) *stream {
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		hurried = nil
+	s := &stream{file: file, hurried: hurried, pipe: -1}
+	switch info, err := file.Stat(); {
+	case err != nil:
+	case info.Mode().IsRegular(), isNull(info):
+		s.hurried = nil
+	case info.Mode()&os.ModeNamedPipe != 0:
+		s.pipe = int32(file.Fd())
 	}
-	return &stream{file: file, hurried: hurried}
+	return s
+}
+
+func isNull(info os.FileInfo) bool {
+	null, err := os.Stat(os.DevNull)
+	return err == nil && os.SameFile(info, null)
+}
+
+// ready reports whether a write would not block, which spares the usual line the cost of a second goroutine.
+// In a hurry it is not trusted, since other processes may fill the pipe meanwhile.
+func (s *stream) ready(size int) bool {
+	select {
+	case <-s.hurried:
+		return false
+	default:
+	}
+	if s.pipe < 0 || size > small {
+		return false
+	}
+	n, err := unix.Poll([]unix.PollFd{{Fd: s.pipe, Events: unix.POLLOUT}}, 0)
+	return err == nil && n > 0
 }
 
 // write has nowhere left to report an error. A blocked write cannot be interrupted, so another goroutine makes it.
 func (s *stream) write(text string) {
-	if s.hurried == nil {
+	if s.hurried == nil || s.ready(len(text)) {
 		_, _ = s.file.WriteString(text)
 		return
 	}

@@ -61,7 +61,7 @@ func newDaemon(ctx context.Context, c *core.Core, o Options, pid int) *schedule.
 		MaxJobs: cmp.Or(o.MaxJobs, c.Config.Daemon.MaxJobs), Listen: cmp.Or(o.Listen, c.Config.Daemon.Listen), MaxBody: c.Config.Daemon.MaxBody.Bytes,
 		Tell: func(t *schedule.Timetable, news []schedule.News) { tell(ctx, c, t, news, o.Log) },
 	}
-	health := &health{core: c, log: o.Log, deaf: d.Deaf}
+	health := &health{core: c, daemon: d}
 	own, office := *c, *c.Office
 	own.Office, office.Healthy = &office, health.good
 	d.Job, d.Chores = health.around(o.Job), (&chores{core: &own, pid: pid, log: o.Log}).do

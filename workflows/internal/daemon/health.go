@@ -15,10 +15,8 @@ import (
 
 // health finds out, for the heartbeat, whether every schedule and trigger can run.
 type health struct {
-	core *core.Core
-	log  func(string)
-	// deaf says why webhooks cannot be taken, if they cannot.
-	deaf func() error
+	core   *core.Core
+	daemon *schedule.Daemon
 	// broken has, by path, the error of each job whose process failed when it was last started.
 	broken sync.Map
 	// told is the reason that was logged last.
@@ -46,9 +44,9 @@ func (h *health) good(ctx context.Context) bool {
 	}
 	if reason != h.told {
 		if h.told = reason; reason == "" {
-			h.log("the heartbeat signals success again")
+			h.daemon.Log("the heartbeat signals success again")
 		} else {
-			h.log(reason)
+			h.daemon.Log(reason)
 		}
 	}
 	return reason == ""
@@ -104,7 +102,7 @@ func (h *health) checkEntry(ctx context.Context, t *schedule.Timetable, e *sched
 	case err != nil:
 		return err
 	case e.Kind == schedule.KindWebhook:
-		return h.deaf()
+		return h.daemon.CheckWebhook(ctx, e)
 	case e.Kind == schedule.KindFile:
 		return nil
 	case last.Status == stores.StatusRefused && last.At.After(approval.At):

@@ -3,6 +3,7 @@ package schedule
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -45,8 +46,9 @@ type Daemon struct {
 	work    sync.WaitGroup
 	// calm is a time before which no timetable needs a look, or zero.
 	calm time.Time
-	// deaf is why the address for webhooks could not be opened, or nil.
-	deaf atomic.Pointer[error]
+	// webhooks is nil in a tick. listened is the outcome of the last try to open their address.
+	webhooks *hooks
+	listened atomic.Pointer[error]
 }
 
 // Tick runs what is due now, and returns when all of that has ended.
@@ -75,13 +77,13 @@ func (d *Daemon) Tick(ctx context.Context) error {
 // Run works until ctx ends, and then waits for the jobs under way.
 func (d *Daemon) Run(ctx context.Context) error {
 	events := make(chan string, 64)
-	webhooks := &hooks{board: d.Board, maxBody: d.MaxBody, failed: d.complain, queued: func(path string) {
+	d.webhooks = &hooks{board: d.Board, maxBody: d.MaxBody, failed: d.complain, queued: func(path string) {
 		select {
 		case events <- path:
 		default: // the next glance finds it
 		}
 	}}
-	server := &http.Server{Handler: webhooks, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: d.webhooks, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
 	glances := make(chan struct{}, 1)
 	// The first heartbeat must know whether webhooks can be taken.
 	startChores := sync.OnceFunc(func() { d.work.Go(func() { d.doChores(ctx, glances) }) })
@@ -96,14 +98,14 @@ func (d *Daemon) Run(ctx context.Context) error {
 			if err != nil && first {
 				return err
 			} else if err == nil {
-				stamp, wanted = latest, webhooks.serve(all)
+				stamp, wanted = latest, d.webhooks.serve(all)
 				d.Log(fmt.Sprintf("watching the schedules of %d workflows", len(d.watched)))
 			}
 		}
 		if wanted && !listening {
 			// Another daemon may have the port, and leave it later.
 			err := d.listen(server)
-			d.deaf.Store(&err)
+			d.listened.Store(&err)
 			if listening = err == nil; err != nil && err.Error() != complaint {
 				complaint = err.Error()
 				d.complain(err)
@@ -127,12 +129,20 @@ func (d *Daemon) Run(ctx context.Context) error {
 	return nil
 }
 
-// Deaf says why the daemon cannot take webhooks, unless it can, or another daemon may be taking them.
-func (d *Daemon) Deaf() error {
-	if err := d.deaf.Load(); err != nil && *err != nil && !slices.ContainsFunc(d.Board.schedulers(), func(p *Presence) bool { return p.PID > 0 && p.PID != d.PID }) {
-		return *err
+// CheckWebhook says why the calls of a webhook cannot be taken, or returns nil. It is for Chores.
+func (d *Daemon) CheckWebhook(ctx context.Context, e *Entry) error {
+	err := errors.New("no daemon is running to take its webhook")
+	if listened := d.listened.Load(); listened != nil {
+		if err = *listened; err == nil {
+			return d.webhooks.secret(ctx, d.webhooks.served.Load(), e.Webhook.Secret()).err
+		}
+	} else if d.webhooks != nil { // the webhook is new, and the next glance opens the address
+		return nil
 	}
-	return nil
+	if slices.ContainsFunc(d.Board.schedulers(), func(p *Presence) bool { return p.PID > 0 && p.PID != d.PID }) {
+		return nil // another daemon may have the address
+	}
+	return err
 }
 
 func (d *Daemon) listen(server *http.Server) error {
