@@ -146,7 +146,7 @@ func TestAFrozenJobIsKilledAndItsScheduleGoesOn(t *testing.T) {
 			home, messages := alerted(t)
 			p := approved(t, home, `workflow { schedule = "every second", timeout = "2s" }`+freezes, "--force")
 			if scheduler == "its tick" {
-				time.Sleep(time.Second) // for a slot to come
+				time.Sleep(2 * time.Second) // for the first slot to come
 				_ = started(t, p.command("schedule", "tick")).Wait()
 				_ = started(t, p.command("schedule", "tick")).Wait()
 			} else if first, _ := p.daemon(false); scheduler == "a later daemon" {
