@@ -2,17 +2,18 @@ package stores
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
-	"github.com/dgraph-io/badger/v4/table"
-
-	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // maxValue is the longest value that badger takes, which is the size of a value log.
@@ -25,82 +26,87 @@ func (s shelf) options(dir string) badger.Options {
 		WithMemTableSize(s.memtable).WithNumMemtables(1).WithBaseTableSize(s.memtable / 2).
 		WithValueThreshold(s.inline).WithValueLogFileSize(maxValue).
 		WithCompression(options.None).WithBlockCacheSize(0).
-		WithVerifyValueChecksum(s.checksums).
+		WithVerifyValueChecksum(true).
 		WithNumCompactors(0).WithNumLevelZeroTablesStall(math.MaxInt32)
 }
 
-// use opens a database for writing, for the length of work.
-func use(opts badger.Options, work func(*badger.DB) error) (err error) {
-	if err := recoverFiles(opts); err != nil {
-		return damaged(opts.Dir, err)
-	}
+// use opens a database of the volume for writing, for the length of work.
+func (v volume) use(opts badger.Options, work func(*badger.DB) error) (err error) {
 	db, err := badger.Open(opts)
 	if err != nil {
-		return damaged(opts.Dir, err)
+		return err
 	}
 	defer func() {
 		closed := db.Close()
 		if closed == nil {
-			closed = recoverFiles(opts)
+			closed = tidy(opts.Dir, func(string) bool { return false })
 		}
 		if err == nil {
 			err = closed
 		}
 	}()
-	return surviveDamage(opts, func() error { return work(db) })
+	return v.surviveDamage(func() error { return work(db) })
 }
 
-// surviveDamage calls work. Without checksums, badger meets a damaged block by panicking. No
-// caller's code runs there.
-func surviveDamage(opts badger.Options, work func() error) (err error) {
-	if !opts.VerifyValueChecksum {
+// surviveDamage calls work. Badger may meet a damaged block by panicking, even before it checks it.
+// Only the documents run a caller's code, and their tables are checked first.
+func (v volume) surviveDamage(work func() error) (err error) {
+	if v.shelf.checks != checkFirst {
 		defer func() {
 			if cause := recover(); cause != nil {
-				err = damaged(opts.Dir, fmt.Errorf("%v", cause))
+				err = unreadable(v.dir(), fmt.Errorf("%v", cause))
 			}
 		}()
 	}
 	return work()
 }
 
-func damaged(dir string, cause error) error {
-	line, _, _ := bytes.Cut([]byte(cause.Error()), []byte("\n"))
-	return effect.Faultf(effect.KindStorage, "cannot read the database in %s: %s", dir, line).
-		Hintf("check its permissions; if it is damaged, restore wfa's data folder from a backup")
-}
-
-// recoverFiles readies a folder for badger, which panics on a damaged table in a goroutine of its
-// own, where nothing can recover.
-func recoverFiles(opts badger.Options) error {
-	if all, err := names(opts.Dir); err != nil || len(all) == 0 {
+// prepare readies the volume for badger. That panics on a damaged table in a goroutine of its own,
+// deletes the tables that the manifest lacks, and cuts the newest value log at its first bad entry.
+func (v volume) prepare() error {
+	newestLog := ""
+	for name := range v.listedFiles() {
+		if filepath.Ext(name) == ".vlog" {
+			newestLog = max(newestLog, name)
+		}
+	}
+	if err := v.checkListed(func(name string) bool { return name == newestLog }); err != nil {
 		return err
 	}
-	t, err := openTables(opts)
-	if err == nil {
-		t.close()
-	}
-	return err
-}
-
-// removeLeftovers makes badger's files private and removes what a killed writer left. A write is
-// acknowledged only after Close has put it in a table that the manifest lists, so memtable logs
-// and unlisted tables hold nothing that was promised. Dropping them needs no room and no writer,
-// so readers do it too.
-func removeLeftovers(dir string, manifest badger.Manifest) error {
-	entries, err := os.ReadDir(dir)
+	t, err := v.openTables()
 	if err != nil {
 		return err
 	}
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		id, isTable := table.ParseFileID(path)
-		_, listed := manifest.Tables[id]
-		info, err := entry.Info()
+	t.close()
+	all, err := names(v.dir())
+	for _, name := range append(all, ".") {
+		err = cmp.Or(err, needWritable(filepath.Join(v.dir(), name)))
+	}
+	if err != nil {
+		return err
+	}
+	// Each opening makes a value log. Badger would sync an empty one, and cannot open one that is shorter.
+	return tidy(v.dir(), func(name string) bool {
+		info, err := os.Stat(filepath.Join(v.dir(), name))
+		return t.leftover(name) || err == nil && filepath.Ext(name) == ".vlog" && info.Size() <= logHeader
+	})
+}
+
+// tidy removes the files that doomed picks, memtable logs last, and makes the others private.
+func tidy(dir string, doomed func(name string) bool) error {
+	all, err := names(dir)
+	if err != nil {
+		return err
+	}
+	slices.SortStableFunc(all, func(a, b string) int { return strings.Compare(filepath.Ext(b), filepath.Ext(a)) })
+	for _, name := range all {
+		path := filepath.Join(dir, name)
+		info, err := os.Lstat(path)
 		switch {
 		case err != nil:
-		case isTable && !listed, filepath.Ext(path) == ".mem", filepath.Ext(path) == ".vlog" && info.Size() == 0:
+		case doomed(name):
 			err = os.Remove(path)
-		case info.Mode().IsRegular() && info.Mode().Perm() != 0o600:
+		case info.Mode().IsRegular() && info.Mode().Perm()&0o077 != 0 && info.Mode().Perm()&0o200 != 0:
 			err = os.Chmod(path, 0o600)
 		}
 		if unlessMissing(err) != nil {
@@ -108,6 +114,24 @@ func removeLeftovers(dir string, manifest badger.Manifest) error {
 		}
 	}
 	return nil
+}
+
+// neededFiles returns the files without which the volume is not whole.
+func (v volume) neededFiles() (needed []fs.FileInfo, err error) {
+	t, err := v.openTables()
+	if err != nil {
+		return nil, err
+	}
+	t.close()
+	err = walk(v.dir(), func(_ string, info fs.FileInfo) {
+		name := info.Name()
+		// A killed writer's value log still has its first size, and the next writer will cut it.
+		closedLog := filepath.Ext(name) == ".vlog" && info.Size() > logHeader && info.Size() < 2*maxValue
+		if closedLog || name == badger.ManifestFilename || name == badger.KeyRegistryFileName || filepath.Ext(name) == ".sst" && !t.leftover(name) {
+			needed = append(needed, info)
+		}
+	})
+	return needed, err
 }
 
 // reader reads the entries of a database: its tables or, for a writer, a transaction.

@@ -23,56 +23,112 @@ const (
 // changes holds documents by their full key, with nil for one that is deleted.
 type changes map[string][]byte
 
+// serialKey is the key under which each update stores its serial number. No table has this name.
+const serialKey = "\x00serial"
+
 // changeLog is the updates that badger does not have yet. Each is one frame of a plain file,
 // so it costs one sync where a visit to badger costs a dozen.
+//
+// Updates are numbered from 1. Badger's last number, the log's numbers and the one in the serial
+// file must fit together, which shows a part that is missing, cut short or older than the others.
 type changeLog struct {
 	documents changes
 	size      int64 // of the whole frames
+	// The log has the updates after base, up to last. For an empty one, both are acknowledged.
+	base, last uint64
+	// acknowledged is the number in the serial file. It is written after the update's sync and
+	// is not synced itself, so a crash can leave it behind the log, and never ahead.
+	acknowledged uint64
 }
 
-// eachChange visits the log's changes in order, and returns the size of its whole frames.
-func (s *Store) eachChange(visit func(key, value string, deleted bool)) (int64, error) {
-	data, err := os.ReadFile(s.path(changesFile))
-	if err != nil {
-		return 0, unlessMissing(err)
+func serialFrame(serial uint64) []byte {
+	frame := binary.BigEndian.AppendUint64(make([]byte, frameHeader), serial)
+	closeFrame(frame)
+	return frame
+}
+
+// decodeSerial gives 0 for anything but a serial number.
+func decodeSerial(value []byte) uint64 {
+	if len(value) != 8 {
+		return 0
 	}
-	end, err := eachFrame(bytes.NewReader(data), 0, int64(len(data)), func(body string, _ int64) error {
+	return binary.BigEndian.Uint64(value)
+}
+
+// readSerial returns the number of an update that was acknowledged. Without the lock it must be
+// read before the log, so that it is still never ahead of that.
+func (s *Store) readSerial() (uint64, error) {
+	body, err := readFrameFile(s.path(serialFile))
+	return decodeSerial([]byte(body)), err
+}
+
+// eachChange visits the log's changes in order. The log that it returns has no documents.
+func (s *Store) eachChange(acknowledged uint64, visit func(key, value string, deleted bool)) (log changeLog, err error) {
+	log.acknowledged = acknowledged
+	path := s.path(changesFile)
+	data, err := os.ReadFile(path)
+	if unlessMissing(err) != nil {
+		return log, unreadable(path, err)
+	}
+	log.size, err = eachFrame(bytes.NewReader(data), 0, int64(len(data)), func(body string, _ int64) error {
 		d := decoder{rest: body}
 		for d.rest != "" {
 			key, size := d.take(d.number()), d.number()
-			visit(key, d.take(max(size, 1)-1), size == 0)
+			value := d.take(max(size, 1) - 1)
+			if key == serialKey {
+				serial := decodeSerial([]byte(value))
+				if log.last == 0 {
+					log.base = serial - 1
+				} else if serial != log.last+1 {
+					return errUndecodable
+				}
+				log.last = serial
+			}
+			visit(key, value, size == 0)
 		}
 		return d.err
 	})
+	switch {
 	// Only the last frame can be torn. To pass over any other would undo acknowledged updates.
-	if err != nil || endsInFrame(data[end:]) {
-		return 0, damaged(s.path(changesFile), errUndecodable)
+	case err != nil || endsInFrame(data[log.size:]):
+		return log, damagef(path, "has an update at byte %d that was changed", log.size)
+	case log.size == 0:
+		log.base, log.last = log.acknowledged, log.acknowledged
+	case log.last < log.acknowledged:
+		return log, damagef(path, "is cut short or older than the rest: it ends at update %d of %d", log.last, log.acknowledged)
 	}
-	return end, nil
+	return log, nil
 }
 
-// endsInFrame reports whether data ends with a whole frame. It trusts no length before that, since one may be the damage.
-func endsInFrame(data []byte) bool {
-	for ; len(data) > frameHeader; data = data[1:] {
-		if frameSize(data) == int64(len(data)-frameHeader) && intact(data[:frameHeader], data[frameHeader:]) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *Store) readChanges() (log changeLog, err error) {
-	log.documents = changes{}
-	log.size, err = s.eachChange(func(key, value string, deleted bool) {
-		if log.documents[key] = nil; !deleted {
-			log.documents[key] = []byte(value)
+func (s *Store) readChanges(acknowledged uint64) (changeLog, error) {
+	documents := changes{}
+	log, err := s.eachChange(acknowledged, func(key, value string, deleted bool) {
+		if documents[key] = nil; !deleted {
+			documents[key] = []byte(value)
 		}
 	})
+	log.documents = documents
 	return log, err
+}
+
+// join fails unless the log goes on from the last update that badger has.
+func (s *Store) join(log *changeLog, stored uint64) error {
+	switch {
+	case log.size == 0 && stored < log.acknowledged:
+		return damagef(s.path(changesFile), "is missing or empty, and updates %d to %d with it", stored+1, log.acknowledged)
+	case log.size == 0:
+		log.base, log.last = stored, stored
+	case stored < log.base:
+		return damagef(s.documents.dir, "lacks updates %d to %d", stored+1, log.base)
+	case stored > log.last:
+		return damagef(s.path(changesFile), "is older than the rest: it ends at update %d of %d", log.last, stored)
+	}
+	return nil
 }
 
 // appendChanges durably adds one update. It needs the exclusive lock.
 func (s *Store) appendChanges(log *changeLog, update changes) error {
+	update[serialKey] = binary.BigEndian.AppendUint64(nil, log.last+1)
 	frame := make([]byte, frameHeader)
 	for key, value := range update {
 		frame = append(binary.AppendUvarint(frame, uint64(len(key))), key...)
@@ -91,12 +147,15 @@ func (s *Store) appendChanges(log *changeLog, update changes) error {
 		return err
 	}
 	flush := syncData
-	if log.size == 0 {
-		if err := s.upgrade(); err != nil {
-			return err
-		}
+	// The log is new, or its maker may have been killed before its sync.
+	if log.acknowledged <= log.base {
 		flush = syncNew
 	}
+	serial, err := os.OpenFile(s.path(serialFile), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer serial.Close()
 	file, err := os.OpenFile(s.path(changesFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
@@ -110,7 +169,9 @@ func (s *Store) appendChanges(log *changeLog, update changes) error {
 	if err != nil {
 		return errors.Join(err, cutTo(file, log.size))
 	}
-	log.size += int64(len(frame))
+	log.size, log.last = log.size+int64(len(frame)), log.last+1
+	// A disk writes these few bytes of one sector whole or not at all. The update holds even if this fails.
+	_, _ = serial.WriteAt(serialFrame(log.last), 0)
 	maps.Copy(log.documents, update)
 	return nil
 }
@@ -141,7 +202,7 @@ func (s *Store) foldChanges(log changeLog) error {
 		if err != nil {
 			return err
 		}
-		defer v.compactIfDue()
+		defer s.documents.compactIfDue()
 	}
 	if err := os.Remove(s.path(changesFile)); errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -25,16 +25,40 @@ func fault(err error) error {
 	if f, ok := errors.AsType[*effect.Fault](err); ok {
 		return f
 	}
-	if diskFull(err) {
+	switch {
+	case errors.Is(err, errUndecodable):
+		return effect.Faultf(effect.KindStorage, "wfa's data is damaged: a stored record cannot be read").Hintf(damageHint)
+	case diskFull(err):
 		return effect.Faultf(effect.KindStorage, "the disk is full, so wfa cannot keep its records").
 			Hintf("free some space on the disk that holds wfa's data folder, then try again")
+	case errors.Is(err, unix.EROFS):
+		return effect.Faultf(effect.KindStorage, "wfa's data folder is on a read-only file system, so wfa cannot keep its records").
+			Hintf("mount it for writing, or set WFA_HOME to a copy that can be written")
+	case errors.Is(err, fs.ErrPermission):
+		line, _, _ := strings.Cut(err.Error(), "\n")
+		return effect.Faultf(effect.KindStorage, "cannot use wfa's data folder: %s", line).
+			Hintf("run wfa as the folder's owner, who needs permission to read and write all of it (chmod -R u+rwX)")
 	}
 	line, _, _ := strings.Cut(err.Error(), "\n")
 	return effect.Faultf(effect.KindStorage, "cannot use wfa's data folder: %s", line).Hintf("check it with: wfa doctor")
 }
 
+// needWritable fails unless this user may write to each of the paths that exist.
+func needWritable(paths ...string) error {
+	for _, path := range paths {
+		if err := unlessMissing(unix.Access(path, unix.W_OK)); err != nil {
+			return &fs.PathError{Op: "write to", Path: path, Err: err}
+		}
+	}
+	return nil
+}
+
 // needRoom fails unless badger can write size bytes under dir: once to its log and once to a table.
 func needRoom(dir string, size int64) error {
+	// This comes first, because a file system that is read-only by nature has no free blocks.
+	if err := needWritable(dir); err != nil {
+		return err
+	}
 	var disk unix.Statfs_t
 	if err := unix.Statfs(dir, &disk); err != nil {
 		return &fs.PathError{Op: "statfs", Path: dir, Err: err}
@@ -77,6 +101,14 @@ func names(dir string) ([]string, error) {
 
 // removeEntries durably removes the entries of dir that doomed picks.
 func removeEntries(dir string, doomed func(name string) bool) error {
+	if err := dropEntries(dir, doomed); err != nil {
+		return err
+	}
+	return unlessMissing(syncDir(dir))
+}
+
+// dropEntries is removeEntries for what may come back after a power cut.
+func dropEntries(dir string, doomed func(name string) bool) error {
 	all, err := names(dir)
 	if err != nil {
 		return err
@@ -88,7 +120,7 @@ func removeEntries(dir string, doomed func(name string) bool) error {
 			}
 		}
 	}
-	return unlessMissing(syncDir(dir))
+	return nil
 }
 
 func everyEntry(string) bool { return true }
@@ -111,3 +143,5 @@ func unlessMissing(err error) error {
 }
 
 func diskFull(err error) bool { return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) }
+
+func readOnly(err error) bool { return errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrPermission) }

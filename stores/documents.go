@@ -39,12 +39,14 @@ type Tx struct {
 	logged  changes
 	written changes // nil in a view
 	scanErr error
+	// storedSerial is the number of the last update that stored has.
+	storedSerial uint64
 }
 
 // View runs read on the documents, and returns its error unchanged.
 func (s *Store) View(read func(*Tx) error) error {
 	var refusal error
-	err := withLock(s.documents.dir, shared, func() error {
+	err := s.documents.locked(shared, func() error {
 		_, err := s.transact(nil, func(tx *Tx) { refusal = read(tx) })
 		return err
 	})
@@ -57,8 +59,11 @@ func (s *Store) View(read func(*Tx) error) error {
 // Update runs change once, alone among all processes, and durably commits what it wrote. If
 // change returns an error, nothing is written and that error is returned unchanged.
 func (s *Store) Update(change func(*Tx) error) error {
+	if err := s.upgrade(); err != nil {
+		return fault(err)
+	}
 	var refusal error
-	err := withLock(s.documents.dir, exclusive, func() error {
+	err := s.documents.locked(exclusive, func() error {
 		written, first := changes{}, false
 		log, err := s.transact(written, func(tx *Tx) { first, refusal = tx.stored == nil, change(tx) })
 		if err != nil || refusal != nil || len(written) == 0 {
@@ -81,7 +86,16 @@ func (s *Store) Update(change func(*Tx) error) error {
 
 // transact needs the documents' lock.
 func (s *Store) transact(written changes, use func(*Tx)) (changeLog, error) {
-	log, err := s.readChanges()
+	acknowledged, err := s.readSerial()
+	if err != nil {
+		return changeLog{}, err
+	}
+	return s.transactAfter(acknowledged, written, use)
+}
+
+// transactAfter fails unless the documents have every update up to an acknowledged one.
+func (s *Store) transactAfter(acknowledged uint64, written changes, use func(*Tx)) (changeLog, error) {
+	log, err := s.readChanges(acknowledged)
 	if err != nil {
 		return log, err
 	}
@@ -91,13 +105,24 @@ func (s *Store) transact(written changes, use func(*Tx)) (changeLog, error) {
 	}
 	run := func(stored reader) error {
 		tx := &Tx{stored: stored, logged: log.documents, written: written}
+		if stored != nil {
+			serial, err := stored.get([]byte(serialKey))
+			if tx.storedSerial = decodeSerial(serial); err != nil {
+				return err
+			}
+		}
+		if err := s.join(&log, tx.storedSerial); err != nil {
+			return err
+		}
 		use(tx)
 		return tx.scanErr
 	}
 	if len(volumes) == 0 {
-		return log, run(nil)
+		err = run(nil)
+	} else {
+		err = volumes[0].read(run)
 	}
-	return log, volumes[0].read(run)
+	return log, err
 }
 
 func (s *Store) documentVolume() (volume, error) {
@@ -109,7 +134,8 @@ func (s *Store) documentVolume() (volume, error) {
 		return volumes[0], nil
 	}
 	v := volume{shelf: s.documents, number: 1}
-	return v, v.create(func(setter) (bool, error) { return false, nil })
+	err = v.create(func(setter) (bool, error) { return false, nil })
+	return v, err
 }
 
 // Get returns a document, or nil if there is none.

@@ -80,7 +80,7 @@ func TestADamagedDocumentIsRefused(t *testing.T) {
 			check(os.WriteFile(path, []byte(strings.Replace(string(must(os.ReadFile(path))), "xxxx", "xxyx", 1)), 0o600))
 		}
 		_, err := s.Get(TableApprovals, "/a")
-		wantFault(t, err, effect.KindStorage, "cannot")
+		wantFault(t, err, effect.KindStorage, "damaged")
 	}
 }
 
@@ -133,7 +133,7 @@ func TestATornUpdateIsWhollyAbsent(t *testing.T) {
 	s := newStore(t)
 	put(s, TableState, "folded", "1")
 	put(s, TableState, "logged", "2")
-	before := must(os.ReadFile(s.path(changesFile)))
+	before, serial := must(os.ReadFile(s.path(changesFile))), must(os.ReadFile(s.path(serialFile)))
 	check(s.Update(func(tx *Tx) error {
 		return errors.Join(tx.Delete(TableState, "logged"), tx.Put(TableState, "torn", []byte("3")))
 	}))
@@ -142,6 +142,7 @@ func TestATornUpdateIsWhollyAbsent(t *testing.T) {
 		for _, zeros := range []int{0, len(after) - size} { // a power cut may keep the length and not the bytes
 			if torn := slices.Concat(after[:size], make([]byte, zeros)); string(torn) != string(after) {
 				check(os.WriteFile(s.path(changesFile), torn, 0o600))
+				check(os.WriteFile(s.path(serialFile), serial, 0o600))
 				put(s, TableState, "next", "4")
 				if got := allDocuments(s, TableState); got != "folded=1 logged=2 next=4 " {
 					t.Fatalf("cut at %d with %d zeros: %s", size, zeros, got)
@@ -202,7 +203,7 @@ func FuzzChangeLog(f *testing.F) {
 		frame := append(make([]byte, frameHeader), body...)
 		closeFrame(frame)
 		check(os.WriteFile(s.path(changesFile), frame, 0o600))
-		if log, err := s.readChanges(); err == nil && len(body) > 0 && (log.size != int64(len(frame)) || len(log.documents) == 0) {
+		if log, err := s.readChanges(0); err == nil && len(body) > 0 && (log.size != int64(len(frame)) || len(log.documents) == 0) {
 			t.Errorf("read %d of %d bytes as %q", log.size, len(frame), log.documents)
 		}
 	})

@@ -1,6 +1,7 @@
 package stores
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"os"
@@ -20,17 +21,24 @@ const (
 
 // Fold moves every finished journal into the chain.
 func (s *Store) Fold() error {
-	return fault(withLock(s.history.dir, exclusive, s.fold))
+	return fault(s.upgradeAndFold())
+}
+
+func (s *Store) upgradeAndFold() error {
+	if err := s.upgrade(); err != nil {
+		return err
+	}
+	return s.history.locked(exclusive, s.fold)
 }
 
 // foldIfDue waits for nobody and reports nothing: the records are safe in their journals, and
 // the next run tries again.
 func (s *Store) foldIfDue(ownSize int64) {
 	// Journals as small as this one reach the count before the size.
-	if all, err := s.journalNames(); err != nil || len(all) < foldCount && ownSize < foldSize/foldCount {
+	if all, err := s.journalNames(); err != nil || len(all) < foldCount && ownSize < foldSize/foldCount || s.upgrade() != nil {
 		return
 	}
-	_ = withLock(s.history.dir, exclusive|atOnce, func() error {
+	_ = s.history.locked(exclusive|atOnce, func() error {
 		finished, size, err := s.finishedJournals()
 		if err != nil || len(finished) < foldCount && size < foldSize {
 			return err
@@ -65,6 +73,12 @@ func (s *Store) finishedJournals() (finished []string, size int64, err error) {
 }
 
 func (s *Store) foldJournals(finished []string) error {
+	if len(finished) > 0 {
+		// A fold would hide the loss of a journal's end, and remove its receipt.
+		if _, _, err := s.chainEnd(s.history); err != nil {
+			return err
+		}
+	}
 	for len(finished) > 0 {
 		v, err := s.openVolume()
 		if err != nil {
@@ -73,7 +87,7 @@ func (s *Store) foldJournals(finished []string) error {
 		if finished, err = s.foldBatch(v, finished); err != nil {
 			return err
 		}
-		v.compactIfDue()
+		s.history.compactIfDue()
 	}
 	return nil
 }
@@ -85,19 +99,18 @@ func (s *Store) openVolume() (volume, error) {
 	if err != nil {
 		return volume{}, err
 	}
+	// A writer reads the head unchecked, and would build on a damaged one.
+	h, err := lastHead(volumes)
+	if err != nil {
+		return volume{}, err
+	}
 	last, tables := volume{shelf: s.history}, int64(0)
 	if len(volumes) > 0 {
 		last = volumes[len(volumes)-1]
 		var size volumeBytes
-		if size, tables, err = last.measure(); err != nil || size.tables+size.logs < s.volumeSize {
+		if size, tables, err = last.measure(); err != nil || size.tables+size.logs < s.volumeSize || h.Partial != "" {
 			return last, err
 		}
-	}
-	h, err := lastHead(volumes)
-	if err != nil || h.Partial != "" {
-		return last, err
-	}
-	if len(volumes) > 0 {
 		s.makePruningDue()
 		// It is read for years and not written again. If this fails, it is only slower.
 		if tables > s.volumeSize/(s.history.memtable/2)+1 {
@@ -105,7 +118,8 @@ func (s *Store) openVolume() (volume, error) {
 		}
 	}
 	next := volume{shelf: s.history, number: last.number + 1}
-	return next, next.create(func(set setter) (bool, error) { return false, h.put(set) })
+	err = next.create(func(set setter) (bool, error) { return false, h.put(set) })
+	return next, err
 }
 
 // foldBatch folds and removes some of the journals, and returns the others.
@@ -149,7 +163,10 @@ func (s *Store) foldBatch(v volume, journals []string) (rest []string, err error
 }
 
 func (s *Store) removeJournals(done []string) error {
-	return removeEntries(s.path(journalsDir), func(name string) bool { return slices.Contains(done, name) })
+	return removeEntries(s.path(journalsDir), func(name string) bool {
+		journal, _ := parseReceipt(name)
+		return slices.Contains(done, cmp.Or(journal, name))
+	})
 }
 
 // folder adds records to the chain. Each transaction holds a block, the rows of the runs that

@@ -2,6 +2,7 @@ package stores
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -45,6 +46,40 @@ func intact(header, body []byte) bool {
 	return crc32.ChecksumIEEE(body) == binary.BigEndian.Uint32(header[4:])
 }
 
+// isFrame reports whether data is exactly one whole frame.
+func isFrame(data []byte) bool {
+	return len(data) >= frameHeader && frameSize(data) == int64(len(data)-frameHeader) && intact(data[:frameHeader], data[frameHeader:])
+}
+
+// endsInFrame reports whether data ends with a whole frame. It trusts no length before that, since one may be the damage.
+func endsInFrame(data []byte) bool {
+	for ; len(data) > frameHeader; data = data[1:] {
+		if isFrame(data) {
+			return true
+		}
+	}
+	return false
+}
+
+// sector is the least that a disk writes at once.
+const sector = 512
+
+// torn reports whether a crash can explain rest, which follows the last whole frame of a journal
+// at the given offset. A kill leaves a frame short. A power cut can also leave sectors of zeros.
+func torn(rest []byte, offset int64) bool {
+	for left := rest; len(left) > 0; {
+		n := min(len(left), sector-int(offset%sector))
+		if len(bytes.TrimLeft(left[:n], "\x00")) == 0 {
+			return true
+		}
+		left, offset = left[n:], 0
+	}
+	if len(rest) <= frameHeader || bytes.HasSuffix(rest, make([]byte, frameHeader)) {
+		return true
+	}
+	return frameSize(rest) > int64(len(rest)-frameHeader) && !intact(rest[:frameHeader], rest[frameHeader:]) && !endsInFrame(rest)
+}
+
 // eachFrame visits the bodies of the frames between two offsets, each with its frame's offset,
 // up to any that is torn. It returns where the last whole one ends.
 func eachFrame(file io.ReaderAt, from, to int64, visit func(body string, offset int64) error) (end int64, err error) {
@@ -71,9 +106,9 @@ func eachFrame(file io.ReaderAt, from, to int64, visit func(body string, offset 
 }
 
 // readFrames is eachFrame for the records of a journal.
-func readFrames(file io.ReaderAt, from, to int64, visit func(r *Record, offset int64) error) error {
+func readFrames(file io.ReaderAt, from, to int64, visit func(r *Record, offset int64) error) (end int64, err error) {
 	var r Record
-	_, err := eachFrame(file, from, to, func(body string, offset int64) error {
+	return eachFrame(file, from, to, func(body string, offset int64) error {
 		r = Record{}
 		d := decoder{rest: body}
 		if d.record(&r); d.err != nil {
@@ -81,7 +116,6 @@ func readFrames(file io.ReaderAt, from, to int64, visit func(r *Record, offset i
 		}
 		return visit(&r, offset)
 	})
-	return err
 }
 
 func unlessTorn(err error) error {

@@ -310,7 +310,7 @@ func FuzzDecoding(f *testing.F) {
 	f.Add(string(b.data), "RSYNC")
 	f.Add(string(must(appendFrame(nil, &r))), "É")
 	f.Fuzz(func(t *testing.T, data, text string) {
-		_ = readFrames(strings.NewReader(data), 0, int64(len(data)), func(*Record, int64) error { return nil })
+		_, _ = readFrames(strings.NewReader(data), 0, int64(len(data)), func(*Record, int64) error { return nil })
 		_, _ = decodeRow([]byte(data))
 		_ = readBlock(data, func(e *entry) error { e.digest(); return nil })
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -60,6 +61,7 @@ func (s *Store) Begin(start Record) (*Journal, error) {
 	if start.Time.IsZero() {
 		start.Time = time.Now()
 	}
+	_ = s.upgrade() // a journal is the same in every format
 	j, err := s.newJournal(start.Time, os.O_RDWR)
 	if err != nil {
 		return nil, fault(err)
@@ -74,6 +76,7 @@ func (s *Store) Begin(start Record) (*Journal, error) {
 
 // Log durably adds records that belong to no live run. They may also be whole runs, with Run set.
 func (s *Store) Log(records ...Record) error {
+	_ = s.upgrade() // a journal is the same in every format
 	j, err := s.log(records)
 	if err != nil {
 		return fault(err)
@@ -94,6 +97,7 @@ func (s *Store) log(records []Record) (*Journal, error) {
 		j.discard()
 		return nil, err
 	}
+	j.leaveReceipt()
 	return j, release(j.file)
 }
 
@@ -102,7 +106,9 @@ func (s *Store) newJournal(at time.Time, access int) (*Journal, error) {
 	for {
 		j := &Journal{store: s, id: newID(at)}
 		var err error
-		if j.file, err = os.OpenFile(s.path(journalsDir, j.id), access|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		if j.file, err = os.OpenFile(s.path(journalsDir, j.id), access|os.O_CREATE|os.O_EXCL, 0o600); errors.Is(err, os.ErrNotExist) {
+			return nil, unreadable(s.path(journalsDir), err)
+		} else if err != nil {
 			return nil, err
 		}
 		var stat unix.Stat_t
@@ -165,7 +171,7 @@ func (j *Journal) Overwrite(blot func(string) string) error {
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	changed := false
-	err := readFrames(j.file, 0, j.size, func(r *Record, offset int64) (err error) {
+	_, err := readFrames(j.file, 0, j.size, func(r *Record, offset int64) (err error) {
 		touched := false
 		detail := string(r.Detail)
 		for _, text := range []*string{&r.Key, &r.Step, &r.Summary, &r.Site, &r.Error, &detail} {
@@ -248,6 +254,7 @@ func (j *Journal) Close() error {
 		return nil
 	}
 	j.syncing.Lock()
+	j.leaveReceipt()
 	err := release(j.file)
 	j.syncing.Unlock()
 	j.store.foldIfDue(j.written())

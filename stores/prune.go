@@ -34,6 +34,7 @@ func (s *Store) PruneIfDue() error {
 	if info, err := os.Stat(stamp); err == nil && now.Sub(info.ModTime()).Abs() < min(s.keep.Output, s.keep.Copies, 24*time.Hour) {
 		return nil
 	}
+	_ = os.Mkdir(s.path(runsDir), 0o700) // it may have been removed by hand
 	// Of runs that end together, one prunes. The stamp comes last, so that another goes on if that one is killed.
 	err := withLock(s.path(runsDir), exclusive|atOnce, func() error {
 		outdated := startedBy(now.Add(-s.keep.Output))

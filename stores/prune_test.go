@@ -132,6 +132,7 @@ func TestRemovingAVolumeIsNoTrim(t *testing.T) {
 	if v := must(s.Verify("")); v.OK || !strings.Contains(v.Problem, "was removed") {
 		t.Errorf("%+v", v)
 	}
+	check(s.history.forget(func(number int) bool { return number == volumes[0].number }))
 	volumes = must(s.history.volumes())
 	h := must(lastHead(volumes))
 	h.Base = base{last.Seq, hex.EncodeToString(last.Link[:])}

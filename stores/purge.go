@@ -2,6 +2,7 @@ package stores
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -45,6 +46,9 @@ func (s *Store) PurgeWorkflow(path, actor string) error {
 }
 
 func (s *Store) startPurge(p purge) error {
+	if err := needWritable(s.dir); err != nil {
+		return fault(err)
+	}
 	return fault(withLock(s.dir, exclusive, func() error {
 		if err := s.finishPurge(); err != nil {
 			return err
@@ -109,6 +113,9 @@ func (p purge) takesWorkflow(path string) bool { return p.Category == "" && stri
 func (p purge) takesRun(path string) bool { return p.takes(categoryRuns) || p.takesWorkflow(path) }
 
 func (p purge) takesDocument(key []byte) bool {
+	if string(key) == serialKey {
+		return false
+	}
 	table, rest, _ := bytes.Cut(key, []byte{0})
 	path, _, _ := bytes.Cut(rest, []byte{0})
 	return p.takes(categoryAll) || p.takesWorkflow(string(path)) || slices.ContainsFunc(categories(), func(c Category) bool {
@@ -131,6 +138,18 @@ func (s *Store) refuseIfLive(p purge) error {
 }
 
 func (s *Store) carryOut(p purge) error {
+	// A purge that damage would stop halfway does not begin.
+	if err := cmp.Or(s.checkDocuments(), s.checkHistory()); err != nil {
+		return err
+	}
+	if err := s.upgrade(); err != nil {
+		return err
+	}
+	if p.takes(categoryAll) {
+		if err := os.RemoveAll(s.path(damagedDir)); err != nil {
+			return err
+		}
+	}
 	for _, area := range areas() {
 		own := workflowFolder(string(p.Path))
 		if err := removeEntries(s.path(area), func(name string) bool { return p.takes(area) || p.Category == "" && name == own }); err != nil {
@@ -140,10 +159,14 @@ func (s *Store) carryOut(p purge) error {
 	if err := s.purgeInline(p); err != nil {
 		return err
 	}
-	if err := withLock(s.history.dir, exclusive, func() error { return s.purgeHistory(p) }); err != nil {
+	if err := s.history.locked(exclusive, func() error { return s.purgeHistory(p) }); err != nil {
 		return err
 	}
-	if err := withLock(s.documents.dir, exclusive, func() error { return s.purgeDocuments(p) }); err != nil {
+	if err := s.documents.locked(exclusive, func() error { return s.purgeDocuments(p) }); err != nil {
+		return err
+	}
+	// The old generations must not come back.
+	if err := cmp.Or(syncDir(s.history.dir), syncDir(s.documents.dir)); err != nil {
 		return err
 	}
 	if err := os.Remove(s.path(purgingFile)); err != nil {
@@ -154,7 +177,11 @@ func (s *Store) carryOut(p purge) error {
 
 // purgeDocuments rewrites even if nothing matches, since deleted documents linger in old tables.
 func (s *Store) purgeDocuments(p purge) error {
-	log, err := s.readChanges()
+	log, err := s.transact(nil, func(*Tx) {})
+	if err == nil {
+		// A new serial number makes every copy of the log or of a cache file out of date.
+		err = s.appendChanges(&log, changes{})
+	}
 	if err == nil {
 		err = s.foldChanges(log)
 	}

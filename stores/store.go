@@ -13,21 +13,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"github.com/google/renameio/v2"
-
-	"github.com/workflow-automator/wfa/guard/effect"
 )
-
-// formatVersion 2 adds the change log and trimming to 1. A store is marked 2 as it first uses either.
-const formatVersion = 2
 
 // The entries of a store's folder.
 const (
 	formatFile     = "format"
 	changesFile    = "documents.log"
+	serialFile     = "documents.serial"
+	damagedDir     = "damaged"
 	prunedFile     = "pruned"
 	purgingFile    = "purging"
 	journalsDir    = "journals"
@@ -50,19 +45,24 @@ type Store struct {
 	keep       Retention
 }
 
+// storeAt returns the store in dir without looking at it.
+func storeAt(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	return &Store{
+		dir:        dir,
+		history:    shelf{dir: filepath.Join(dir, historyDir), memtable: 2 << 20, inline: 80 << 10},
+		documents:  shelf{dir: filepath.Join(dir, documentsDir), memtable: 16 << 20, inline: 32 << 10, checks: checkFirst},
+		volumeSize: 16 << 20,
+	}, err
+}
+
 // Open returns the store in dir, making it if need be.
 func Open(dir string) (*Store, error) {
-	dir, err := filepath.Abs(dir)
+	s, err := storeAt(dir)
 	if err != nil {
 		return nil, fault(err)
 	}
-	s := &Store{
-		dir:        dir,
-		history:    shelf{dir: filepath.Join(dir, historyDir), memtable: 2 << 20, inline: 80 << 10},
-		documents:  shelf{dir: filepath.Join(dir, documentsDir), memtable: 16 << 20, inline: 32 << 10, checksums: true},
-		volumeSize: 16 << 20,
-	}
-	_, err = s.format()
+	_, err = readFormat(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = s.create()
 	}
@@ -81,61 +81,11 @@ func (s *Store) path(parts ...string) string {
 	return filepath.Join(s.dir, filepath.Join(parts...))
 }
 
-// format returns the version of the store, if this wfa can read it.
-func (s *Store) format() (int, error) {
-	text, err := os.ReadFile(s.path(formatFile))
-	if err != nil {
-		return 0, err
-	}
-	version, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	switch {
-	case err != nil || version < 1:
-		return 0, effect.Faultf(effect.KindStorage, "%s does not hold a format version", s.path(formatFile)).
-			Hintf("restore it from a backup, or set WFA_HOME to another folder")
-	case version > formatVersion:
-		return 0, effect.Faultf(effect.KindStorage, "the data in %s has format %d, and this wfa reads format %d", s.dir, version, formatVersion).
-			Hintf("upgrade wfa, or set WFA_HOME to another folder")
-	}
-	return version, nil
-}
-
-func (s *Store) writeFormat() error {
-	return s.writeFile(formatFile, []byte(strconv.Itoa(formatVersion)+"\n"))
-}
-
-// upgrade comes before the first use of anything that an earlier format lacks, which earlier versions of wfa would misread.
-func (s *Store) upgrade() error {
-	if version, err := s.format(); err != nil || version == formatVersion {
-		return err
-	}
-	return s.writeFormat()
-}
-
-// create writes the format file last, so that a store which has one is whole.
-func (s *Store) create() error {
-	for _, name := range []string{journalsDir, historyDir, documentsDir, cacheDir, runsDir} {
-		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
-			return err
-		}
-	}
-	info, err := os.Stat(s.dir)
-	if err != nil {
-		return err
-	}
-	// A sticky folder, such as /tmp, is shared on purpose.
-	if info.Mode()&fs.ModeSticky == 0 {
-		if err := os.Chmod(s.dir, 0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
-			return err
-		}
-	}
-	if err := s.writeFormat(); err != nil {
-		return err
-	}
-	return syncDir(filepath.Dir(s.dir))
-}
-
 // writeFile replaces a file durably. What a crash leaves of it lies in the cache, which purges empty.
 func (s *Store) writeFile(name string, data []byte) error {
+	if err := os.MkdirAll(s.path(cacheDir), 0o700); err != nil {
+		return err
+	}
 	if err := renameio.WriteFile(s.path(name), data, 0o600, renameio.WithTempDir(s.path(cacheDir))); err != nil {
 		return err
 	}

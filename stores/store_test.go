@@ -90,7 +90,7 @@ func Example() {
 
 func TestFormatVersion(t *testing.T) {
 	s := newStore(t)
-	for text, want := range map[string]string{"3\n": "has format 3", "soup": "does not hold a format version"} {
+	for text, want := range map[string]string{"4\n": "has format 4", "soup": "does not hold a format version"} {
 		check(os.WriteFile(s.path(formatFile), []byte(text), 0o600))
 		_, err := Open(s.dir)
 		wantFault(t, err, effect.KindStorage, want)
@@ -133,8 +133,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	whole := func(format, state string) {
 		t.Helper()
 		runs := must(s.Runs(RunQuery{Status: StatusSuccess}))
-		if v := must(s.Verify("c7684aee095f1668")); !v.OK || v.Records != 10 || v.Purged != 3 || len(runs) != 2 {
-			t.Errorf("%+v, %+v", v, runs)
+		if len(runs) != 2 || len(audit(s, Query{})) != 7 {
+			t.Fatalf("%+v", runs)
 		}
 		got := fmt.Sprintf("%s%s, %s, %s", must(os.ReadFile(s.path(formatFile))), must(s.Get(TableApprovals, "/flows/folded.lua")),
 			allDocuments(s, TableState), must(os.ReadFile(s.RunFile(runs[1].ID, "output.log"))))
@@ -144,5 +144,8 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 	whole("1", "1")
 	put(s, TableState, "/flows/folded.lua\x00runs", "2")
-	whole("2", "2")
+	if v := must(s.Verify("c7684aee095f1668")); !v.OK || v.Records != 10 || v.Purged != 3 {
+		t.Errorf("%+v", v)
+	}
+	whole("3", "2")
 }

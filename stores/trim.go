@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
@@ -15,9 +16,12 @@ func (s *Store) trim() error {
 	if doomed, err := s.surplusVolumes(); err == nil && len(doomed) == 0 {
 		return nil
 	}
+	if err := s.upgrade(); err != nil {
+		return err
+	}
 	return withLock(s.dir, exclusive|atOnce, func() error {
 		var gone map[string]bool
-		err := withLock(s.history.dir, exclusive, func() (err error) {
+		err := s.history.locked(exclusive, func() (err error) {
 			gone, err = s.trimVolumes()
 			return err
 		})
@@ -51,12 +55,19 @@ func (s *Store) trimVolumes() (map[string]bool, error) {
 	if err := s.moveBase(last); err != nil {
 		return nil, err
 	}
-	for _, v := range doomed {
+	if err := s.history.forget(func(number int) bool { return number <= doomed[len(doomed)-1].number }); err != nil {
+		return nil, err
+	}
+	volumes, err := s.history.current()
+	if err != nil {
+		return nil, err
+	}
+	for _, v := range volumes[:len(doomed)] {
 		// Under any other name it is no volume, however much of it a kill leaves.
 		if err := os.Rename(v.dir(), v.shelf.draft()); err != nil {
 			return nil, err
 		}
-		if _, err := s.history.current(); err != nil {
+		if err := removeEntries(s.history.dir, func(name string) bool { return name == filepath.Base(s.history.draft()) }); err != nil {
 			return nil, err
 		}
 	}
@@ -79,9 +90,6 @@ func (s *Store) surplusVolumes() ([]volume, error) {
 
 // moveBase has the chain start after an earlier head.
 func (s *Store) moveBase(after head) error {
-	if err := s.upgrade(); err != nil {
-		return err
-	}
 	// A journal never spans two volumes, so one that is partly folded is finished first.
 	if err := s.fold(); err != nil {
 		return err

@@ -23,6 +23,10 @@ type unfolded struct {
 // journalNames lists the journals, oldest first, without strays such as .DS_Store.
 func (s *Store) journalNames() ([]string, error) {
 	all, err := names(s.path(journalsDir))
+	if err == nil && len(all) == 0 {
+		_, err = os.Stat(s.path(journalsDir))
+	}
+	err = unreadable(s.path(journalsDir), err)
 	return slices.DeleteFunc(all, func(name string) bool { return strings.HasPrefix(name, ".") }), err
 }
 
@@ -57,7 +61,7 @@ func closeJournals(journals []*unfolded) {
 func (u *unfolded) read(visit func(r *Record, offset int64) error) error {
 	open := map[string]Record{}
 	var last time.Time
-	err := readFrames(u.file, 0, u.size, func(r *Record, offset int64) error {
+	end, err := readFrames(u.file, 0, u.size, func(r *Record, offset int64) error {
 		switch last = r.Time; r.Kind {
 		case KindRunStart:
 			open[r.Run] = *r
@@ -67,6 +71,9 @@ func (u *unfolded) read(visit func(r *Record, offset int64) error) error {
 		return visit(r, offset)
 	})
 	if err != nil || u.live {
+		return err
+	}
+	if err := u.checkRest(end); err != nil {
 		return err
 	}
 	for _, id := range slices.Sorted(maps.Keys(open)) {
@@ -80,6 +87,15 @@ func (u *unfolded) read(visit func(r *Record, offset int64) error) error {
 		}
 	}
 	return nil
+}
+
+// checkRest fails if what follows the last whole frame is damage, which would hide the records after it.
+func (u *unfolded) checkRest(end int64) error {
+	rest := make([]byte, u.size-end)
+	if _, err := u.file.ReadAt(rest, end); err != nil || torn(rest, end) {
+		return unlessTorn(err)
+	}
+	return damagef(u.file.Name(), "has a record at byte %d that was changed", end)
 }
 
 // forward visits the records that are not in the chain, oldest first.
@@ -114,7 +130,7 @@ func (u *unfolded) backward(visit func(*Record) error) error {
 			break
 		}
 		stretch = stretch[:0]
-		err = readFrames(u.file, starts[i-1], starts[i], func(r *Record, _ int64) error {
+		_, err = readFrames(u.file, starts[i-1], starts[i], func(r *Record, _ int64) error {
 			stretch = append(stretch, *r)
 			return nil
 		})
@@ -132,10 +148,13 @@ type snapshot struct {
 }
 
 // withSnapshot runs work on the history as it is now.
-func (s *Store) withSnapshot(work func(*snapshot) error) error {
-	snap := &snapshot{shelf: s.history}
+func (s *Store) withSnapshot(work func(*snapshot) error) error { return s.snapshotOf(s.history, work) }
+
+// snapshotOf is withSnapshot for a variant of the history's shelf.
+func (s *Store) snapshotOf(history shelf, work func(*snapshot) error) error {
+	snap := &snapshot{shelf: history}
 	defer func() { closeJournals(snap.journals) }()
-	if err := withLock(s.history.dir, shared, func() error { return s.fill(snap) }); err != nil {
+	if err := history.locked(shared, func() error { return s.fill(snap) }); err != nil {
 		return fault(err)
 	}
 	return fault(unlessEnough(work(snap)))
@@ -151,16 +170,25 @@ func unlessEnough(err error) error {
 	return err
 }
 
+// chainEnd returns the volumes and their head, if no journal beyond that is lost. It needs the lock.
+func (s *Store) chainEnd(history shelf) (volumes []volume, h head, err error) {
+	if volumes, err = history.volumes(); err == nil {
+		h, err = lastHead(volumes)
+	}
+	if err == nil && history.checks != checkNever {
+		err = s.checkReceipts(volumes, h)
+	}
+	return volumes, h, err
+}
+
 func (s *Store) fill(snap *snapshot) error {
-	volumes, err := s.history.volumes()
+	volumes, h, err := s.chainEnd(snap.shelf)
 	if err != nil {
 		return err
 	}
+	snap.head = h
 	for _, v := range volumes {
 		snap.volumes = append(snap.volumes, v.number)
-	}
-	if snap.head, err = lastHead(volumes); err != nil {
-		return err
 	}
 	all, err := s.journalNames()
 	if err != nil {

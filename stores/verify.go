@@ -2,6 +2,7 @@ package stores
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,9 @@ type Verdict struct {
 	Purged  uint64 `json:"purged"`
 	// Trimmed counts the records before those, which went to keep the audit within its size.
 	Trimmed uint64 `json:"trimmed,omitempty"`
+	// Unfolded counts the records that are not in the chain yet: those of live runs, and those
+	// that a full disk or a read-only store keeps in their journals.
+	Unfolded uint64 `json:"unfolded,omitempty"`
 	// Head is the hash of the whole chain, if that is sound.
 	Head string `json:"head,omitempty"`
 	// ExpectedAt is the Seq of the record at which the chain had the expected head.
@@ -27,26 +31,39 @@ type Verdict struct {
 	// Problem says in one line what is wrong, and Seq with which record, if that is known.
 	Problem string `json:"problem,omitempty"`
 	Seq     uint64 `json:"seq,omitempty"`
+	// Damaged says that a file of the history is not as wfa left it.
+	Damaged bool `json:"damaged,omitempty"`
 }
 
 // shortestHead is how many characters of a head are enough to check it.
 const shortestHead = 12
 
 // Verify folds, then checks the chain. expectHead is "" or a Head from an earlier time, or its
-// start, which must be on the chain. A broken chain is a verdict, not an error.
+// start, which must be on the chain. A broken chain or a damaged file is a verdict, not an error.
 func (s *Store) Verify(expectHead string) (Verdict, error) {
 	c := chainCheck{expect: strings.ToLower(expectHead), purges: map[uint64]*purgeTally{}}
 	if c.expect != "" && (len(c.expect) < shortestHead || len(c.expect) > 2*len(c.link) || strings.Trim(c.expect, "0123456789abcdef") != "") {
 		return Verdict{}, effect.Faultf(effect.KindUsage, "%q is not a head hash", expectHead).
 			Hintf("give at least the first %d characters of one that wfa audit verify printed", shortestHead)
 	}
-	err := withLock(s.history.dir, exclusive, s.fold)
-	// On a full disk the journals wait, and what is in the chain can still be checked.
-	if err != nil && !diskFull(err) {
+	// On a full disk or in a read-only store the journals wait, and what is in the chain can still be checked.
+	if err := s.upgradeAndFold(); unlessDamage(err) != nil && !diskFull(err) && !readOnly(err) {
 		return Verdict{}, fault(err)
 	}
 	// The lock keeps the oldest records from being trimmed while they are read.
-	err = withLock(s.dir, shared, func() error { return s.withSnapshot(c.walk) })
+	err := withLock(s.dir, shared, func() error {
+		unchecked := s.history
+		unchecked.checks = checkNever
+		// A chain that has lost its end is sound in itself. Only the inventory shows that.
+		walked := s.snapshotOf(unchecked, c.walk)
+		return cmp.Or(s.checkHistory(), walked)
+	})
+	if IsDamage(err) {
+		if c.OK, c.Head, c.Damaged = false, "", true; c.Seq == 0 {
+			c.Problem = fault(err).Error()
+		}
+		return c.Verdict, nil
+	}
 	return c.Verdict, fault(err)
 }
 
@@ -64,6 +81,11 @@ func (c *chainCheck) walk(snap *snapshot) error {
 		return err
 	}
 	c.finish(snap.head)
+	for _, u := range snap.journals {
+		if err := u.forward(func(*Record, int64) error { c.Unfolded++; return nil }); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

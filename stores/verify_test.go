@@ -87,7 +87,9 @@ func TestAHeadKeptElsewhere(t *testing.T) {
 	if v := must(s.Verify(strings.ToUpper(early.Head[:12]))); !v.OK || v.ExpectedAt != 3 || v.Head != late.Head {
 		t.Errorf("%+v", v)
 	}
+	// Someone who can write the folder can also mend the inventory.
 	check(os.RemoveAll(must(s.history.volumes())[1].dir()))
+	check(s.history.forget(func(number int) bool { return number == 2 }))
 	if v := must(s.Verify(late.Head)); v.OK || !strings.Contains(v.Problem, "never had the head") {
 		t.Errorf("%+v", v)
 	}
@@ -115,18 +117,19 @@ func TestDamagedFiles(t *testing.T) {
 	}
 	for _, broken := range [][]byte{nil, data[:len(data)/2], make([]byte, len(data))} {
 		check(os.WriteFile(table, broken, 0o600))
-		_, err := s.Verify("")
-		wantFault(t, err, effect.KindStorage, "cannot read the database")
-		wantFault(t, s.Check()[1].Problem, effect.KindStorage, "cannot read the database")
+		if v := must(s.Verify("")); v.OK || !strings.Contains(v.Problem, "damaged: "+table) {
+			t.Errorf("%+v", v)
+		}
+		wantFault(t, s.Check()[1].Problem, effect.KindStorage, "damaged: "+table)
 		runOnce(s, "b")
 	}
 }
 
-func TestNoChangedByteOfATablePanics(t *testing.T) {
+func TestNoChangedByteOfATablePassesForWhole(t *testing.T) {
 	t.Parallel()
 	s := newStore(t)
 	runOnce(s, "a")
-	want := wantSound(t, s)
+	want, runs := wantSound(t, s), must(s.Runs(RunQuery{}))
 	tables := must(filepath.Glob(filepath.Join(must(s.history.volumes())[0].dir(), "*.sst")))
 	table := tables[len(tables)-1]
 	data := must(os.ReadFile(table))
@@ -134,9 +137,11 @@ func TestNoChangedByteOfATablePanics(t *testing.T) {
 		data[at] ^= 0x55
 		check(os.WriteFile(table, data, 0o600))
 		data[at] ^= 0x55
-		if v, err := s.Verify(want.Head); err == nil && v.OK && v.Records != want.Records {
-			t.Errorf("byte %d: %+v", at, v)
+		if v, err := s.Verify(want.Head); err != nil || v.OK {
+			t.Errorf("byte %d: %+v, %v", at, v, err)
 		}
-		_, _ = s.Runs(RunQuery{})
+		if got, err := s.Runs(RunQuery{}); !IsDamage(err) && !slices.Equal(got, runs) {
+			t.Errorf("byte %d: %+v, %v", at, got, err)
+		}
 	}
 }

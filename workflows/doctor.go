@@ -1,8 +1,13 @@
 package workflows
 
 import (
+	"cmp"
 	"context"
+	"os"
 
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/config"
 	"github.com/workflow-automator/wfa/workflows/internal/doctor"
 )
 
@@ -21,8 +26,32 @@ const (
 func Doctor(ctx context.Context, o Options) []Checkup {
 	e, err := Open(o)
 	if err != nil {
-		return doctor.Unopened(err)
+		folders, _, _ := locate(o) // if this fails, err says so
+		return doctor.Unopened(folders.Data, err)
 	}
 	defer e.Close()
 	return doctor.Examine(ctx, e.core)
+}
+
+// Repair sets the damaged parts of the store aside, so that wfa can go on without a backup.
+// It deletes no file, leaves a whole store as it is, and works where [Open] fails.
+func Repair(o Options) (stores.Repaired, error) {
+	folders, settings, err := locate(o)
+	if err != nil {
+		return stores.Repaired{}, err
+	}
+	g := guard.New(nil, settings)
+	if err := g.OutsideRun(); err != nil {
+		return stores.Repaired{}, err
+	}
+	return stores.Repair(folders.Data, g.Actor())
+}
+
+func locate(o Options) (config.Folders, guard.Settings, error) {
+	settings := guard.Settings{Environ: o.Environ, Now: o.Now}
+	if o.Environ == nil {
+		settings.Environ = os.Environ()
+	}
+	folders, err := config.Locate(cmp.Or(o.Home, settings.Getenv("WFA_HOME")), settings.Getenv)
+	return folders, settings, err
 }

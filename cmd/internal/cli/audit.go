@@ -231,8 +231,14 @@ func (c *auditVerifyCmd) Run(s *session, engine *workflows.Engine) error {
 		if v.Trimmed > 0 {
 			text += fmt.Sprintf(", after %d that were trimmed", v.Trimmed)
 		}
+		if v.Unfolded > 0 {
+			text += fmt.Sprintf("; %d newer ones are not in the chain yet", v.Unfolded)
+		}
 		return text + "\n" + screen.Field("Head", v.Head)
 	})
+	if v.Damaged && !c.JSON {
+		s.console.Sayf("see how to recover with: wfa doctor")
+	}
 	if !v.OK {
 		return exitCode(exitFailed)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,13 +11,19 @@ import (
 	"github.com/workflow-automator/wfa/workflows"
 )
 
-type doctorCmd struct{ reporting }
+type doctorCmd struct {
+	Repair bool `help:"Set the damaged parts of wfa's data aside, and go on without them. No file is deleted."`
+	reporting
+}
 
 func (doctorCmd) Help() string {
 	return "The exit code is 1 if a check fails.\n\nExample:\n\n\twfa doctor --json"
 }
 
 func (c *doctorCmd) Run(s *session) error {
+	if c.Repair {
+		return c.repair(s)
+	}
 	checks := workflows.Doctor(s.ctx, workflows.Options{})
 	err := c.report(s, checks, func(screen term.Screen) string {
 		const margin = "                "
@@ -34,4 +41,21 @@ func (c *doctorCmd) Run(s *session) error {
 		return exitCode(exitFailed)
 	}
 	return err
+}
+
+func (c *doctorCmd) repair(s *session) error {
+	done, failure := workflows.Repair(workflows.Options{})
+	if failure != nil && len(done.Steps) == 0 {
+		return failure
+	}
+	return cmp.Or(failure, c.report(s, done, func(screen term.Screen) string {
+		if len(done.Steps) == 0 {
+			return "wfa's data is not damaged, so nothing was changed\n"
+		}
+		text := term.Safe(strings.Join(done.Steps, "\n")) + "\n"
+		if done.Folder != "" {
+			text += screen.Field("Set aside", done.Folder)
+		}
+		return text
+	}))
 }

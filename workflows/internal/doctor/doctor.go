@@ -1,6 +1,6 @@
 // Package doctor checks the machine and the setup, and names the fixes.
 //
-// Of wfa it imports core, shops, schedules, notify and guard.
+// Of wfa it imports core, shops, schedules, notify, guard and stores.
 package doctor
 
 import (
@@ -43,18 +43,20 @@ func broken(name string, err error) Checkup {
 
 // Examine makes every check.
 func Examine(ctx context.Context, c *core.Core) []Checkup {
-	return slices.Concat(
-		[]Checkup{checkShell(c), checkBrowser(c), checkConfig(c)}, checkStore(c), checkSecrets(ctx, c),
-		[]Checkup{checkChannels(ctx, c), checkScheduler(c), checkWorkshop(ctx, c), confinement()})
+	store, damaged := checkStore(c)
+	checks := slices.Concat([]Checkup{checkShell(c), checkBrowser(c), checkConfig(c)}, store, checkSecrets(ctx, c), []Checkup{checkChannels(ctx, c)})
+	if !damaged { // these two read the store, and could only repeat that
+		checks = append(checks, checkScheduler(c), checkWorkshop(ctx, c))
+	}
+	return append(checks, confinement())
 }
 
-// Unopened makes the checks that are left when an engine could not be opened.
-func Unopened(err error) []Checkup {
-	name := "config"
+// Unopened makes the checks that are left when an engine with this data folder could not be opened.
+func Unopened(data string, err error) []Checkup {
+	check := broken("config", err)
 	if effect.AsFault(err, effect.KindStorage).Kind == effect.KindStorage {
-		name = "store"
+		check = brokenStore(data, err)
 	}
-	check := broken(name, err)
 	check.Fix = cmp.Or(check.Fix, "mend that, and run wfa doctor again for the other checks")
 	return []Checkup{check, confinement()}
 }
@@ -88,21 +90,6 @@ func checkConfig(c *core.Core) Checkup {
 		return Checkup{"config", Broken, "others may change " + path, fmt.Sprintf("chmod 600 '%s'", path)}
 	}
 	return Checkup{"config", Healthy, path, ""}
-}
-
-func checkStore(c *core.Core) []Checkup {
-	store, permissions := []Checkup{}, Checkup{"permissions", Healthy, "only you can read wfa's data", ""}
-	for _, finding := range c.Store.Check() {
-		if finding.Problem != nil && finding.Name == permissions.Name {
-			permissions = broken(finding.Name, finding.Problem)
-		} else if finding.Problem != nil {
-			store = append(store, broken("store", finding.Problem))
-		}
-	}
-	if len(store) == 0 {
-		store = append(store, Checkup{"store", Healthy, c.Folders.Data, ""})
-	}
-	return append(store, permissions)
 }
 
 // checkSecrets reads every secret that the config names or an approval grants.
