@@ -20,8 +20,10 @@ const (
 	maxJSONSize = 512 << 20
 	// maxHoles is how many more nil items than others a list may have. They are written as null.
 	maxHoles = 10
-	// partSize is what a part of an effect.Text takes, besides its text.
-	partSize = 64
+	// partSize is what a part of an effect.Text takes besides its text, with the copies that joining it leaves behind.
+	partSize = 512
+	// chunkSize is how much JSON is written into one buffer.
+	chunkSize = 256 << 10
 )
 
 // EncodeJSON writes v as JSON: on one line or, with an indent, one member a
@@ -41,10 +43,7 @@ func EncodeJSONContext(ctx context.Context, v Value, indent string) (effect.Text
 		}
 		return effect.Text{}, fault
 	}
-	if e.parts == nil {
-		return effect.Plain(string(e.out)), nil
-	}
-	return effect.FromParts(append(e.parts, effect.Part{Text: string(e.out)})...), nil
+	return e.result()
 }
 
 type encoder struct {
@@ -62,21 +61,40 @@ func unencodable(what string) *effect.Fault {
 	return effect.Faultf(effect.KindData, "JSON cannot hold %s", what)
 }
 
-// look checks the limits, and makes room for what may be written before the next look.
+// look checks the limits. It sets a long text aside, since a buffer that grows leaves many times its size behind.
 func (e *encoder) look() *effect.Fault {
-	if e.size+len(e.out) > maxJSONSize {
+	if len(e.out) > chunkSize {
+		e.flush()
+	}
+	if e.nextLook = e.size + len(e.out) + lookEvery; e.size+len(e.out) > maxJSONSize {
 		return effect.Faultf(effect.KindLimit, "the JSON grows past %d MiB", maxJSONSize>>20)
 	}
-	e.nextLook = e.size + len(e.out) + lookEvery
-	room := 0
-	if cap(e.out)-len(e.out) < 2*lookEvery {
-		room = len(e.out) + len(e.out)/4 + 2*lookEvery
+	if e.ctx.Err() != nil {
+		return stopped(context.Cause(e.ctx))
 	}
-	if err := Reserve(e.ctx, room); err != nil {
-		return stopped(err)
-	}
-	e.out = slices.Grow(e.out, max(room-len(e.out), 0))
 	return nil
+}
+
+func (e *encoder) flush() {
+	e.parts, e.size, e.out = append(e.parts, effect.Part{Text: string(e.out)}), e.size+len(e.out), e.out[:0]
+}
+
+// result joins all that was written.
+func (e *encoder) result() (effect.Text, error) {
+	if e.parts == nil {
+		return effect.Plain(string(e.out)), nil
+	}
+	e.flush()
+	if err := Reserve(e.ctx, e.size); err != nil {
+		return effect.Text{}, err
+	}
+	chunks := make([]string, len(e.parts))
+	for i, part := range e.parts {
+		if chunks[i] = part.Text; part.Kind != effect.Literal {
+			return effect.FromParts(e.parts...), nil
+		}
+	}
+	return effect.Plain(strings.Join(chunks, "")), nil
 }
 
 func (e *encoder) value(v Value) *effect.Fault {
@@ -123,9 +141,8 @@ func (e *encoder) quote(t effect.Text) {
 }
 
 func (e *encoder) text(t effect.Text) {
-	e.parts = append(append(e.parts, effect.Part{Text: string(e.out)}), t.Parts()...)
-	e.size += len(e.out) + partSize + textSize(t)
-	e.out = e.out[:0]
+	e.flush()
+	e.parts, e.size = append(e.parts, t.Parts()...), e.size+textSize(t)
 }
 
 func (e *encoder) number(f float64) *effect.Fault {

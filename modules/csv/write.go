@@ -11,9 +11,13 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/option"
 	"github.com/workflow-automator/wfa/modules/internal/slip"
 )
+
+// quotesAndEnd is the room for what stands around a cell.
+const quotesAndEnd = len(`,""`) + len("\r\n")
 
 // WriteOptions says how rows are written.
 type WriteOptions struct {
@@ -59,10 +63,8 @@ func Encode(ctx context.Context, rows []luart.Value, o WriteOptions) (string, er
 				fault.Message = "row " + strconv.Itoa(n+1) + " has " + fault.Message + " in column " + strconv.Quote(column)
 				return "", fault
 			}
-			if size := w.out.Len() + len(text); size > w.out.Cap() {
-				if err := luart.Reserve(ctx, size); err != nil {
-					return "", err
-				}
+			if err := document.Grow(ctx, &w.out, len(text)+quotesAndEnd); err != nil {
+				return "", err
 			}
 			w.cell(i, text)
 		}

@@ -200,7 +200,7 @@ func itemSizes(v any) (total int) {
 func (m *meter) step(c *cost, depth int) bool {
 	c.work += slotSize
 	c.tooDeep = c.tooDeep || depth > maxRecursion
-	if c.work%(1<<20) == 0 && m.ctx.Err() != nil {
+	if c.work%(1<<20) == 0 && m.Err() != nil {
 		c.work = endless
 	}
 	return !c.tooDeep && c.work <= m.limit && c.bytes <= m.limit
@@ -320,7 +320,7 @@ func (m *meter) matches(v, pattern, flags any) cost {
 	}
 	if compiled, err := regexp.Compile(source); err == nil {
 		most := m.limit/perMatch + 1
-		found, _ := luart.Detach(m.ctx, func() int { return len(compiled.FindAllStringIndex(text, most)) })
+		found, _ := luart.Detach(m.Context, func() int { return len(compiled.FindAllStringIndex(text, most)) })
 		c.bytes = found * perMatch
 	}
 	return c

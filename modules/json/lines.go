@@ -15,6 +15,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/fs"
+	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
 const maxLine = 64 << 20
@@ -103,10 +104,8 @@ func encodeLines(ctx context.Context, a encodeLinesArgs) (effect.Text, error) {
 			return effect.Text{}, fault
 		}
 		if s, ok := line.Literal(); ok {
-			if size := literal.Len() + len(s); size > literal.Cap() {
-				if err := luart.Reserve(ctx, size); err != nil {
-					return effect.Text{}, err
-				}
+			if err := document.Grow(ctx, &literal, len(s)+1); err != nil {
+				return effect.Text{}, err
 			}
 			literal.WriteString(s)
 		} else {

@@ -10,16 +10,62 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 )
 
-// quickWork is a number of bytes that any built-in gets through sooner than anyone could cancel.
-const quickWork = 64 << 10
+const (
+	// quickWork is a number of bytes that any built-in gets through sooner than anyone could cancel.
+	quickWork = 64 << 10
+	// lookEvery is how many instructions run between two looks at the library's arrays and stacks.
+	lookEvery = 1 << 20
+	// growingArray is a size that an array may reach under any limit.
+	growingArray = 256 << 20
+)
 
 // meter holds one run of a jq program to the limits of its context. The library
 // looks at the context between instructions, but one instruction that calls a
 // built-in can take gigabytes or years.
 type meter struct {
-	ctx context.Context
+	context.Context
+	done <-chan struct{}
+	// running is the library's machine, and untilLook counts down its instructions.
+	running   gojq.Iter
+	untilLook int
 	// limit is the memory limit, at which measuring a value gives up.
 	limit int
+}
+
+func newMeter(ctx context.Context) meter {
+	return meter{Context: ctx, done: ctx.Done(), untilLook: lookEvery, limit: luart.MemoryLimit(ctx)}
+}
+
+// Done is what the library calls before each instruction. It ends the run when one array or stack
+// has grown to a quarter of the limit, since the copies left on the way there add up to all of it.
+func (m *meter) Done() <-chan struct{} {
+	if m.untilLook--; m.untilLook < 0 && m.running != nil {
+		machine := reflect.ValueOf(m.running).Elem()
+		variables := *(*[]any)(machine.FieldByName("values").Addr().UnsafePointer())
+		most := largestSlice(machine)
+		for _, v := range variables {
+			if items, ok := v.([]any); ok {
+				most = max(most, len(items)*slotSize)
+			}
+		}
+		if m.untilLook = max(lookEvery, len(variables)); most > max(m.limit/4, growingArray) {
+			_ = luart.Reserve(m.Context, endless) // the library learns it from the channel
+		}
+	}
+	return m.done
+}
+
+// largestSlice returns the bytes of the largest slice in a struct, or in the structs that it points to.
+func largestSlice(v reflect.Value) (most int) {
+	for _, field := range v.Fields() {
+		switch field = reflect.Indirect(field); field.Kind() {
+		case reflect.Slice:
+			most = max(most, field.Len()*int(field.Type().Elem().Size()))
+		case reflect.Struct:
+			most = max(most, largestSlice(field))
+		}
+	}
+	return most
 }
 
 type builtin = func(input any, args []any) any
@@ -47,7 +93,7 @@ func (m *meter) guard(call builtin, estimate func(*meter, any, []any) cost) buil
 		if err != nil {
 			return err
 		}
-		result, err := luart.Detach(m.ctx, func() any { return call(input, args) })
+		result, err := luart.Detach(m.Context, func() any { return call(input, args) })
 		if err != nil {
 			return err
 		}
@@ -64,5 +110,5 @@ func (m *meter) afford(c cost) error {
 	if c.work > m.limit && !c.slow {
 		c.bytes = c.work
 	}
-	return luart.Reserve(m.ctx, c.bytes)
+	return luart.Reserve(m.Context, c.bytes)
 }

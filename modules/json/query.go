@@ -66,7 +66,7 @@ func (p programs) take(ctx context.Context, key string) (compiled program, done 
 			return compiled, nil, err
 		}
 	}
-	*compiled.meter = meter{ctx, luart.MemoryLimit(ctx)}
+	*compiled.meter = newMeter(ctx)
 	return compiled, func() {
 		*compiled.meter = meter{}
 		select {
@@ -162,8 +162,14 @@ func (p program) run(ctx context.Context, text string, variables []any, all bool
 		return nil, err
 	}
 	var results []any
-	for iter := p.code.RunWithContext(ctx, input, variables...); all || len(results) < 2; {
-		result, more := iter.Next()
+	p.meter.running = p.code.RunWithContext(p.meter, input, variables...)
+	for all || len(results) < 2 {
+		if len(results) == cap(results) {
+			if err := luart.Reserve(ctx, 4*len(results)*slotSize); err != nil { // with the copies that follow
+				return nil, err
+			}
+		}
+		result, more := p.meter.running.Next()
 		err, failed := result.(error)
 		halt, halted := errors.AsType[*gojq.HaltError](err)
 		switch {

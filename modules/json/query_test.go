@@ -32,7 +32,7 @@ func outcome(t *testing.T, p program, text string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	*p.meter = meter{t.Context(), 1 << 30}
+	*p.meter = newMeter(t.Context())
 	var out []byte
 	for iter := p.code.Run(input, map[string]any{"a": 1}); ; {
 		result, more := iter.Next()

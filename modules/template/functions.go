@@ -15,7 +15,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
@@ -51,10 +50,8 @@ func (f *fill) put(b *strings.Builder, s string) error {
 	if f.made += len(s); f.made > document.MaxOutput {
 		return document.TooLong()
 	}
-	if size := b.Len() + len(s); size > b.Cap() {
-		if err := luart.Reserve(f.ctx, size); err != nil {
-			return err
-		}
+	if err := document.Grow(f.ctx, b, len(s)); err != nil {
+		return err
 	}
 	b.WriteString(s)
 	return nil

@@ -41,14 +41,24 @@ func (o *Output) Grow(size int) bool {
 	case o.Err != nil:
 	case o.text.Len()+size > o.most:
 		o.Err = TooLong()
-	case o.text.Len()+size > o.text.Cap():
-		if o.Err = luart.Reserve(o.ctx, 2*o.text.Cap()+size); o.Err == nil {
-			o.text.Grow(size) // doubles, where append would add a quarter
-		}
 	case o.ctx.Err() != nil:
 		o.Err = context.Cause(o.ctx)
+	default:
+		o.Err = Grow(o.ctx, &o.text, size)
 	}
 	return o.Err == nil
+}
+
+// Grow makes room in b for so many more bytes, if the memory limit allows it.
+func Grow(ctx context.Context, b *strings.Builder, size int) error {
+	if b.Len()+size <= b.Cap() {
+		return nil
+	}
+	err := luart.Reserve(ctx, 2*b.Cap()+size)
+	if err == nil {
+		b.Grow(size) // doubles, where append would add a quarter
+	}
+	return err
 }
 
 // Write implements io.Writer.
