@@ -51,8 +51,15 @@ func estimator(name string) func(m *meter, input any, args []any) cost {
 			c.bytes = c.work
 			return c
 		}
-	case "sort", "unique", "min", "max", "delpaths", "_delpaths":
-		return func(m *meter, v any, args []any) cost { return m.visited(append([]any{v}, args...)) }
+	case "sort", "unique", "min", "max":
+		return func(m *meter, v any, _ []any) cost { return m.visited(v) }
+	case "delpaths", "_delpaths":
+		return func(m *meter, v any, args []any) cost {
+			if length(args[0]) == 0 { // as after nearly every |=
+				return cost{}
+			}
+			return m.visited([]any{v, args[0]})
+		}
 	case "_sort_by", "_group_by", "_unique_by", "_min_by", "_max_by", "bsearch":
 		return func(m *meter, _ any, args []any) cost { return m.visited(args[0]) }
 	case "contains", "inside":
