@@ -73,4 +73,10 @@ func TestAnAgentLiftsOnlyItsOwnPause(t *testing.T) {
 	_, err = p.Schedules().ForAgent("ops", nil).Resume(t.Context(), "job")
 	p.check(err)
 	p.wantState(schedules.Active)
+
+	p.check(p.tryApprove(`workflow { schedule = "in 5 days" }`, guard.Terms{}))
+	if _, err := p.Schedules().ForAgent("ops", nil).Pause(t.Context(), "job"); err == nil || !strings.Contains(err.Error(), "a person must agree to pause") {
+		t.Errorf("pausing the only run: %v", err)
+	}
+	p.wantState(schedules.Active)
 }

@@ -26,8 +26,12 @@ func (sv *Service) ForAgent(name string, person guard.Approver) Agent {
 }
 
 // Pause is [Service.Pause]. A pause that is there already stays that of whoever made it.
-func (a Agent) Pause(_ context.Context, name string) ([]*Schedule, error) {
-	return a.sv.switchAll(name, a.did("paused"), func(_ *schedule.Timetable, entry *schedule.Entry) error {
+// A schedule for one time needs a question, since a pause over that time is as good as cancelling it.
+func (a Agent) Pause(ctx context.Context, name string) ([]*Schedule, error) {
+	lastChance := func(entry *schedule.Entry) bool {
+		return entry.Live() && entry.Once() && len(entry.Upcoming(a.sv.core.Now(), 1)) > 0
+	}
+	return a.switchAgreed(ctx, name, "pause", "paused", lastChance, func(_ *schedule.Timetable, entry *schedule.Entry) error {
 		if !entry.Paused {
 			entry.Paused, entry.PausedBy = true, a.name
 		}
@@ -37,6 +41,9 @@ func (a Agent) Pause(_ context.Context, name string) ([]*Schedule, error) {
 
 // Resume is [Service.Resume], with a question for any pause but the agent's own.
 func (a Agent) Resume(ctx context.Context, name string) ([]*Schedule, error) {
+	if err := a.sv.core.Guard.OutsideRun(); err != nil {
+		return nil, err
+	}
 	return a.switchAgreed(ctx, name, "resume", "resumed", a.pausedByAnother, a.sv.resume)
 }
 
@@ -64,16 +71,14 @@ func (a Agent) MayRun(ctx context.Context, path string) error {
 
 func (a Agent) pausedByAnother(entry *schedule.Entry) bool { return entry.PausedByAnother(a.name) }
 
-func (a Agent) did(verb string) string { return "agent " + a.name + " " + verb }
-
 // switchAgreed changes the entries of name, once the person has agreed to those that are guarded.
 func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarded func(*schedule.Entry) bool, change flip) ([]*Schedule, error) {
 	t, picked, err := a.sv.pick(name)
-	if err = cmp.Or(err, a.sv.core.Guard.OutsideRun()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	shown := those(picked, guarded)
-	if done = a.did(done); len(shown) > 0 {
+	if done = "agent " + a.name + " " + done; len(shown) > 0 {
 		subject := t.Path
 		if len(picked) == 1 {
 			subject += "#" + strconv.Itoa(picked[0].ID)

@@ -49,7 +49,7 @@ func (s *server) offerSchedules() {
 		name, description string
 		apply             func(schedules.Agent, context.Context, string) ([]*schedules.Schedule, error)
 	}{
-		{"pause", "Stop schedules until they are resumed.", schedules.Agent.Pause},
+		{"pause", "Stop schedules until they are resumed. One that is for a single time needs a person's yes.", schedules.Agent.Pause},
 		{"resume", "Let paused schedules go on from now. You may lift your own pause. Any other is not yours to lift." + waits, schedules.Agent.Resume},
 		{"cancel", "End schedules for good." + waits, schedules.Agent.Cancel},
 	} {
