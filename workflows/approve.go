@@ -6,7 +6,6 @@ import (
 	"errors"
 
 	"github.com/workflow-automator/wfa/guard"
-	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // ApproveOptions say how a workflow is approved without a run.
@@ -41,16 +40,7 @@ func (e *Engine) Approve(ctx context.Context, fileOrName string, o ApproveOption
 // That counts only while the review has the same [guard.Review.Fingerprint]. The review is that of
 // [status.Service.Profile], so the workflow's schedules keep the PATH that they were set up with.
 func (e *Engine) ApproveShown(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms) (*guard.Approval, error) {
-	o := ApproveOptions{Terms: terms, Approver: guard.ApproverFunc(func(_ context.Context, q guard.Question) (guard.Answer, error) {
-		switch {
-		case q.Topic != guard.AskApproval:
-			return guard.No, nil
-		case q.Review.Fingerprint() != fingerprint:
-			return guard.No, effect.Faultf(effect.KindDeclined, "%s or its grants changed after you were shown them, so nothing was approved", q.Workflow).
-				Hintf("review it again")
-		}
-		return guard.Yes, nil
-	})}
+	o := ApproveOptions{Terms: terms, Approver: yesTo(fingerprint)}
 	target, err := e.core.Locate(fileOrName)
 	if err != nil {
 		return nil, err
