@@ -11,30 +11,39 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
-// TestAFullDisk runs itself again in a private mount namespace, on a small tmpfs.
+// inNamespace reports whether the test is in a private user and mount namespace. If it is not,
+// it runs the test again in one, as the user with the given id.
+func inNamespace(t *testing.T, uid int) bool {
+	if os.Getenv("STORES_TEST_NAMESPACE") != "" {
+		return true
+	}
+	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v")
+	cmd.Env = append(os.Environ(), "STORES_TEST_NAMESPACE=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:   syscall.CLONE_NEWUSER,
+		Unshareflags: syscall.CLONE_NEWNS,
+		UidMappings:  []syscall.SysProcIDMap{{ContainerID: uid, HostID: os.Getuid(), Size: 1}},
+		GidMappings:  []syscall.SysProcIDMap{{ContainerID: uid, HostID: os.Getgid(), Size: 1}},
+	}
+	switch out, err := cmd.CombinedOutput(); {
+	case cmd.Process == nil || strings.Contains(string(out), "--- SKIP"):
+		t.Skipf("cannot use a private namespace here: %v %s", err, out)
+	case err != nil:
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return false
+}
+
 func TestAFullDisk(t *testing.T) {
 	t.Parallel()
-	disk := os.Getenv("STORES_TEST_DISK")
-	if disk == "" {
-		cmd := exec.Command(os.Args[0], "-test.run=^TestAFullDisk$", "-test.v")
-		cmd.Env = append(os.Environ(), "STORES_TEST_DISK="+t.TempDir())
-		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:   syscall.CLONE_NEWUSER,
-			Unshareflags: syscall.CLONE_NEWNS,
-			UidMappings:  []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-			GidMappings:  []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-		}
-		switch out, err := cmd.CombinedOutput(); {
-		case cmd.Process == nil || strings.Contains(string(out), "--- SKIP"):
-			t.Skipf("cannot mount a tmpfs in a private namespace here: %v %s", err, out)
-		case err != nil:
-			t.Fatalf("%v\n%s", err, out)
-		}
+	if !inNamespace(t, 0) {
 		return
 	}
+	disk := t.TempDir()
 	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=8m"); err != nil {
 		t.Skip(err)
 	}
+	defer func() { check(syscall.Unmount(disk, syscall.MNT_DETACH)) }()
 	s := must(Open(filepath.Join(disk, "data")))
 	runOnce(s, "folded")
 	check(s.Fold())

@@ -115,6 +115,9 @@ func TestKillsLoseAndDoubleNothing(t *testing.T) {
 				spent = must(strconv.Atoi(value))
 			}
 		}
+		if err := errors.Join(s.checkDocuments(), s.checkHistory()); err != nil {
+			t.Fatalf("kill %d: %v", kill, err)
+		}
 		cached := must(s.Get(TableApprovals, "spent"))
 		check(s.View(func(tx *Tx) error {
 			must(tx.Get(TableApprovals, "source"))

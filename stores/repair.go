@@ -275,30 +275,31 @@ func (r *repair) mendHistory() error {
 	if !damaged {
 		return nil
 	}
-	// A trimmed chain starts at a link that only its later records vouch for.
-	h, err := lastHead(kept)
+	c, err := checkChain(kept)
 	if err != nil {
 		return err
 	}
-	if len(kept) == 0 || !startsAfter(kept[0], h.Base.Seq) {
-		first.number, h = 0, head{}
-	}
-	if h.Seq == 0 {
+	// The record of a purge or a trim may be among those that go, and the chain does not hold without it.
+	if !c.OK || c.Records == 0 {
 		r.say("set the audit and the list of runs aside: a new chain starts")
-	} else {
-		r.say("set the audit after record %d aside, with its runs: the chain goes on from there", h.Seq)
+		return r.setVolumesAside(r.history, 0)
 	}
+	r.say("set the audit after record %d aside, with its runs: the chain goes on from there", c.last())
 	return r.setVolumesAside(r.history, first.number)
 }
 
-// startsAfter reports whether a volume's first record is no later than the one after seq.
-func startsAfter(v volume, seq uint64) (ok bool) {
-	_ = v.read(func(txn reader) error {
-		return txn.scan([]byte{keyBlock}, nil, false, func(_, block []byte) error {
-			d := decoder{rest: string(block)}
-			ok = d.number() <= seq+1
-			return errEnough
-		})
-	})
-	return ok
+// checkChain follows the chain through some volumes, for a holder of the lock.
+func checkChain(volumes []volume) (*chainCheck, error) {
+	c := &chainCheck{}
+	h, err := lastHead(volumes)
+	c.start(h)
+	for _, v := range volumes {
+		if err == nil && c.Problem == "" {
+			err = v.read(func(txn reader) error {
+				return txn.scan([]byte{keyBlock}, nil, false, func(_, block []byte) error { return readBlock(string(block), c.next) })
+			})
+		}
+	}
+	c.finish(h)
+	return c, err
 }

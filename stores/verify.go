@@ -41,7 +41,7 @@ const shortestHead = 12
 // Verify folds, then checks the chain. expectHead is "" or a Head from an earlier time, or its
 // start, which must be on the chain. A broken chain or a damaged file is a verdict, not an error.
 func (s *Store) Verify(expectHead string) (Verdict, error) {
-	c := chainCheck{expect: strings.ToLower(expectHead), purges: map[uint64]*purgeTally{}}
+	c := chainCheck{expect: strings.ToLower(expectHead)}
 	if c.expect != "" && (len(c.expect) < shortestHead || len(c.expect) > 2*len(c.link) || strings.Trim(c.expect, "0123456789abcdef") != "") {
 		return Verdict{}, effect.Faultf(effect.KindUsage, "%q is not a head hash", expectHead).
 			Hintf("give at least the first %d characters of one that wfa audit verify printed", shortestHead)
@@ -67,11 +67,16 @@ func (s *Store) Verify(expectHead string) (Verdict, error) {
 	return c.Verdict, fault(err)
 }
 
-func (c *chainCheck) walk(snap *snapshot) error {
-	c.base, c.Trimmed = snap.head.Base, snap.head.Base.Seq
+// start readies c for the first record of the chain that ends at h.
+func (c *chainCheck) start(h head) {
+	c.base, c.Trimmed, c.purges = h.Base, h.Base.Seq, map[uint64]*purgeTally{}
 	link, _ := hex.DecodeString(c.base.Link) // a wrong one fails the first record
 	copy(c.link[:], link)
 	c.noteHead()
+}
+
+func (c *chainCheck) walk(snap *snapshot) error {
+	c.start(snap.head)
 	err := snap.eachBlock(false, time.Time{}, func([]byte) bool { return true }, func(data string) error {
 		return readBlock(data, c.next)
 	})
