@@ -54,6 +54,9 @@ type encoder struct {
 	out      []byte
 	size     int // of parts
 	open     []*lua.LTable
+	// long has the tables that took more than a chunk. It is dropped once the whole has been measured.
+	long     map[*lua.LTable]bool
+	measured bool
 	path     []string // to the value at fault, innermost first
 }
 
@@ -67,7 +70,7 @@ func (e *encoder) look() *effect.Fault {
 		e.flush()
 	}
 	if e.nextLook = e.size + len(e.out) + lookEvery; e.size+len(e.out) > maxJSONSize {
-		return effect.Faultf(effect.KindLimit, "the JSON grows past %d MiB", maxJSONSize>>20)
+		return jsonTooLong()
 	}
 	if e.ctx.Err() != nil {
 		return stopped(context.Cause(e.ctx))
@@ -166,6 +169,12 @@ func (e *encoder) table(v Value) *effect.Fault {
 	if len(e.open) == maxJSONDepth {
 		return unencodable(fmt.Sprintf("tables nested more than %d deep", maxJSONDepth))
 	}
+	if len(e.long) > 0 && e.long[v.table()] {
+		if fault := e.measure(); fault != nil {
+			return fault
+		}
+	}
+	start := e.size + len(e.out)
 	brackets, contents := "{}", (*encoder).object
 	if v.Kind() == KindList {
 		brackets, contents = "[]", (*encoder).array
@@ -178,7 +187,52 @@ func (e *encoder) table(v Value) *effect.Fault {
 		e.separate(0)
 	}
 	e.out = append(e.out, brackets[1])
+	if e.size+len(e.out)-start > chunkSize && !e.measured {
+		if e.long == nil {
+			e.long = map[*lua.LTable]bool{}
+		}
+		e.long[v.table()] = true
+	}
 	return fault
+}
+
+// measure refuses at once a value that is too large to write. It is worth
+// its time only when a long table occurs again, as one then may many times.
+func (e *encoder) measure() *effect.Fault {
+	e.long, e.measured = nil, true
+	size := leastSize(Value{e.open[0]}, map[*lua.LTable]int{}, 0)
+	if watchOf(e.ctx) != nil {
+		if err := Reserve(e.ctx, size); err != nil {
+			return stopped(err)
+		}
+	}
+	if size > maxJSONSize {
+		return jsonTooLong()
+	}
+	return nil
+}
+
+func jsonTooLong() *effect.Fault {
+	return effect.Faultf(effect.KindLimit, "the JSON grows past %d MiB", maxJSONSize>>20)
+}
+
+// leastSize is a lower bound on the bytes of v as JSON. It visits each table once.
+func leastSize(v Value, known map[*lua.LTable]int, depth int) int {
+	t := v.table()
+	if s, ok := v.lv.(lua.LString); ok {
+		return len(s) + len(`"",`)
+	} else if t == nil || depth > maxJSONDepth {
+		return len("0,")
+	}
+	size, seen := known[t]
+	if !seen {
+		known[t], size = 0, len("[]")
+		for _, member := range v.members() {
+			size = min(size+leastSize(member, known, depth+1), math.MaxInt/4)
+		}
+		known[t] = size
+	}
+	return size
 }
 
 // separate writes what goes before the entry at index i.

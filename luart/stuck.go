@@ -78,8 +78,8 @@ func (vm *VM) supervise(ctx context.Context, body func(*call) ([]Value, error)) 
 		if late += lookInterval; cause == nil || holder != suspect {
 			suspect, late = holder, 0
 		} else if late >= grace {
-			cancel(cause)
 			vm.stray.Store(&done)
+			cancel(cause)
 			return nil, holder.outstayed(cause)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -192,7 +193,7 @@ func TestTimeoutHolds(t *testing.T) {
 	for _, call := range []string{
 		`jq("[range(1e5)] | . - map(-1)")`,
 		`jq("jn(2e9; 1e16)")`,
-		`re.test(("ab"):rep(2e3), ("[ab]{0,1000}"):rep(100) .. "c")`,
+		`re.test(("ab"):rep(3e5), "[ab]{0,1000}c")`,
 		`html.select(("<div>"):rep(120), "div:has(div:has(div:has(div:has(div:has(p)))))")`,
 	} {
 		t.Run(call, func(t *testing.T) {
@@ -204,6 +205,20 @@ func TestTimeoutHolds(t *testing.T) {
 				t.Error(fault)
 			}
 		})
+	}
+}
+
+func TestASharedTableIsRefusedUnwritten(t *testing.T) {
+	shared := luart.List(luart.Int(1))
+	for range 40 {
+		shared = luart.List(shared, shared)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := luart.EncodeJSON(shared, "") // as a plan does, under no limit
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; err == nil || err.Error() != "the JSON grows past 512 MiB" || used > 64<<20 {
+		t.Errorf("got %v after %d bytes", err, used)
 	}
 }
 

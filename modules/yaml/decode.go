@@ -42,6 +42,9 @@ func (a decodeArgs) read(ctx context.Context, single bool) ([]Located, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := luart.Reserve(ctx, scannerMemory(text)); err != nil {
+		return nil, err
+	}
 	loader, err := goyaml.NewLoader(document.Reader(ctx, text))
 	if err != nil {
 		return nil, err
@@ -71,6 +74,18 @@ func (a decodeArgs) read(ctx context.Context, single bool) ([]Located, error) {
 		}
 		documents = append(documents, Located{v, root.Line, root})
 	}
+}
+
+// scannerMemory is about what the library allocates in one piece. It queues all
+// tokens of a collection in brackets that starts a line, which might be a key.
+func scannerMemory(text string) (most int) {
+	const bytesPerComma = 300
+	for line := range strings.Lines(text) {
+		if start := strings.TrimLeft(line, " -"); strings.HasPrefix(start, "[") || strings.HasPrefix(start, "{") {
+			most = max(most, strings.Count(line, ",")*bytesPerComma)
+		}
+	}
+	return most
 }
 
 func malformed(err error, text string) error {
