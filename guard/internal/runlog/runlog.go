@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	// DefaultLimit is the size of the file unless the config sets another, and MinLimit the least that works.
+	// DefaultLimit is the size of the file unless the config sets another.
 	DefaultLimit = 16 << 20
-	MinLimit     = 1 << 20
+	// MinLimit leaves room for the margins of a cut.
+	MinLimit = 1 << 20
 	// margin is how far a cut moves to find the end of a line, and how much is remembered on its lost side.
 	margin = 32 << 10
 )
