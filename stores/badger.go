@@ -64,32 +64,36 @@ func (v volume) surviveDamage(work func() error) (err error) {
 // prepare readies the volume for badger. That panics on a damaged table in a goroutine of its own,
 // deletes the tables that the manifest lacks, and cuts the newest value log at its first bad entry.
 func (v volume) prepare() error {
-	newestLog := ""
-	for name := range v.listedFiles() {
-		if filepath.Ext(name) == ".vlog" {
-			newestLog = max(newestLog, name)
-		}
-	}
-	if err := v.checkListed(func(name string) bool { return name == newestLog }); err != nil {
-		return err
-	}
 	t, err := v.openTables()
 	if err != nil {
 		return err
 	}
 	t.close()
 	all, err := names(v.dir())
+	newestLog, broken := "", map[string]bool{}
 	for _, name := range append(all, ".") {
-		err = cmp.Or(err, needWritable(filepath.Join(v.dir(), name)))
+		path := filepath.Join(v.dir(), name)
+		if err = cmp.Or(err, needWritable(path)); filepath.Ext(name) != ".vlog" {
+			continue
+		}
+		if broken[name] = emptyAndBroken(path); !broken[name] {
+			newestLog = name
+		}
 	}
-	if err != nil {
+	if err = cmp.Or(err, v.checkListed(func(name string) bool { return name == newestLog })); err != nil {
 		return err
 	}
-	// Each opening makes a value log. Badger would sync an empty one, and cannot open one that is shorter.
-	return tidy(v.dir(), func(name string) bool {
-		info, err := os.Stat(filepath.Join(v.dir(), name))
-		return t.leftover(name) || err == nil && filepath.Ext(name) == ".vlog" && info.Size() <= logHeader
-	})
+	return tidy(v.dir(), func(name string) bool { return t.leftover(name) || broken[name] })
+}
+
+// emptyAndBroken picks a value log that holds nothing, and that badger could not open. A sound
+// header starts with the number of its encryption key, which is 0.
+func emptyAndBroken(path string) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() > logHeader {
+		return false
+	}
+	header, err := os.ReadFile(path)
+	return err == nil && (len(header) < logHeader || !bytes.HasPrefix(header, make([]byte, 8)))
 }
 
 // tidy removes the files that doomed picks, memtable logs last, and makes the others private.
