@@ -141,8 +141,12 @@ func checkChannels(ctx context.Context, c *core.Core) Checkup {
 }
 
 func checkScheduler(c *core.Core) Checkup {
-	all, _ := schedules.New(c).List("") // the store has a check of its own
+	all, err := schedules.New(c).List("")
 	switch scheduler := c.Board.Scheduler(); {
+	case err != nil:
+		check := broken("scheduler", err)
+		check.Fix = cmp.Or(check.Fix, "restore a backup of "+c.Folders.Data+", or drop every schedule and its queue with: wfa data purge schedules")
+		return check
 	case scheduler != nil && scheduler.PID > 0:
 		return Checkup{"scheduler", Healthy, fmt.Sprint("the daemon is running as process ", scheduler.PID), ""}
 	case scheduler != nil:
