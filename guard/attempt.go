@@ -77,7 +77,7 @@ func (c *call) timeLimit() time.Duration {
 	switch {
 	case c.Timeout > 0:
 		return c.Timeout
-	case !c.Idle && (c.scope.timed || c.gate.judge.policy.Timeout > 0):
+	case !c.Idle && (c.scope.deadline != nil || c.gate.judge.policy.Timeout > 0):
 		return 0
 	case c.Browser:
 		return defaultBrowserTimeout

@@ -58,6 +58,14 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 	return result, err
 }
 
+// Rejected tells the gate that a module could not use the latest result of the task, such as a file that is no JSON.
+// If the script gives up after that, a resumed run reads it again.
+func Rejected(ctx context.Context) {
+	if s, err := scopeOf(ctx); err == nil && s.gate.journal != nil {
+		_ = s.gate.remember(replayEntry{Kind: entryRejected, Key: s.latest()}, nil) // a failure stops the run
+	}
+}
+
 // call is one effect on its way through the gate.
 type call struct {
 	effect.Effect
@@ -65,7 +73,8 @@ type call struct {
 	gate  *Gate
 	scope *scope
 	place effect.Place
-	key   string
+	// whole is the first key of the Lua call, if that passes the gate several times.
+	key, whole string
 	// result points at the value that perform sets.
 	result  any
 	perform func(context.Context, *Handles) error
@@ -91,6 +100,8 @@ type call struct {
 // passAside lets other tasks go on meanwhile.
 func (c *call) passAside(ctx context.Context) error {
 	defer c.gate.yield(ctx)()
+	ctx, done := c.scope.deadline.bind(ctx)
+	defer done()
 	if c.scope.step == nil {
 		return c.gate.loneEffect(ctx, c)
 	}
@@ -106,6 +117,10 @@ func (c *call) pass(ctx context.Context) (err error) {
 	c.key = c.scope.next("")
 	if g.journal != nil {
 		c.digest = digestOf(c.Effect)
+	}
+	if w, ok := ctx.Value(wholeKey{}).(*whole); ok {
+		w.key = cmp.Or(w.key, c.key)
+		c.whole = w.key
 	}
 	if g.past != nil {
 		if settled, err := c.recall(ctx); settled {
@@ -156,7 +171,9 @@ func (c *call) pass(ctx context.Context) (err error) {
 		outcome.Error = fault.Message
 	}
 	c.tell(Event{Kind: EventEffectEnded, Status: status, Duration: outcome.Duration, Note: cmp.Or(outcome.Error, detail.Note)})
-	return cmp.Or(g.remember(c.entry(fault), c.result), g.append(outcome, false), err)
+	entry := c.entry(fault)
+	entry.Cut = fault != nil && g.stopped(ctx)
+	return cmp.Or(g.remember(entry, c.result), g.append(outcome, false), err)
 }
 
 // admit judges and authorizes the call. A failure that the script can catch is kept for a replay.
@@ -173,7 +190,7 @@ func (c *call) admit(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return fault
 	}
-	return cmp.Or[error](g.remember(replayEntry{Key: c.key, Digest: c.digest, Fault: fault}, nil), fault)
+	return cmp.Or[error](g.remember(replayEntry{Key: c.key, Digest: c.digest, Place: c.place.String(), Whole: c.whole, Fault: fault}, nil), fault)
 }
 
 func (c *call) record(kind stores.Kind, status string, detail Detail) stores.Record {

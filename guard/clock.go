@@ -60,8 +60,13 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	if done, err := g.past.value(entry, nil); done || g.rewinding {
 		return err
 	}
+	ctx, done := s.deadline.bind(ctx)
+	defer done()
+	if err := s.goLive(ctx, false); err != nil {
+		return err
+	}
 	if err = g.sleep(ctx, d); err != nil {
-		entry.Fault = g.maskFault(err)
+		entry.Fault, entry.Cut = g.maskFault(err), g.stopped(ctx)
 	}
 	if failure := g.remember(entry, nil); failure != nil {
 		return failure

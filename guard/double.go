@@ -35,7 +35,7 @@ func (g *Gate) Presume(state Values) { g.memory.stored = state }
 func (g *Gate) Changes() map[string]json.RawMessage {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return maps.Clone(g.memory.values)
+	return maps.Clone(g.memory.changes.Values())
 }
 
 func (c *call) askDouble() error {

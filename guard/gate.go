@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/backup"
@@ -75,6 +76,10 @@ type Gate struct {
 	records  []stores.Record
 	waitsFor Wait
 
+	// turning orders the turns of tasks and the timeouts of steps. turns counts those taken so far.
+	turning sync.Mutex
+	turns   int
+
 	// telling orders what is written to the run's files and to those who watch.
 	telling sync.Mutex
 	output  *os.File
@@ -129,11 +134,8 @@ func (g *Guard) newGate(p *Plan, o Options, in admission) *Gate {
 
 // limit gives the gate a time limit and a context for a script, which stop ends.
 func (g *Gate) limit(ctx context.Context) (script context.Context, done func()) {
-	limit := cmp.Or(g.judge.policy.Timeout, defaultRunTimeout)
-	alive, timer := g.clock.WithTimeout(ctx, limit, func() error {
-		return effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(limit)).
-			Hintf(`allow more in the header: workflow { timeout = "%s" }`, effect.FormatDuration(2*limit))
-	})
+	limit := g.runLimit()
+	alive, timer := g.clock.WithTimeout(ctx, limit, g.outOfTime)
 	script, cancel := context.WithCancelCause(alive)
 	g.parent, g.alive, g.script, g.cancel = ctx, alive, script, cancel
 	g.watchLimit(timer, limit)
@@ -141,6 +143,13 @@ func (g *Gate) limit(ctx context.Context) (script context.Context, done func()) 
 		cancel(nil)
 		timer.Stop()
 	}
+}
+
+func (g *Gate) runLimit() time.Duration { return cmp.Or(g.judge.policy.Timeout, defaultRunTimeout) }
+
+func (g *Gate) outOfTime() error {
+	return effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(g.runLimit())).
+		Hintf(`allow more in the header: workflow { timeout = "%s" }`, effect.FormatDuration(2*g.runLimit()))
 }
 
 // release frees what the run's effects left open.

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/guard/internal/rota"
+	"github.com/workflow-automator/wfa/guard/internal/taskorder"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -20,18 +20,33 @@ type past struct {
 	all    []*recalled
 	byKey  map[string]*recalled
 	clocks map[string][]*recalled
-	rotas  map[string]*rota.Rota
-	// passed has the keys of the steps that succeeded.
-	passed   map[string]bool
+	// orders has the order of the turns in each outermost fork, and steps how each step ended.
+	orders   map[string]*taskorder.Order
+	steps    map[string]pastStep
 	scrubbed bool
+
+	// deciding is held while a person is asked about a replay that has strayed.
+	deciding sync.Mutex
 
 	mu sync.Mutex
 	// byDigest has the finished effects, for a script that reaches them under another key.
 	byDigest map[uint64][]*recalled
 	// owed are the finished changes that the script has yet to reach.
 	owed []*recalled
-	// shifted is set if the script may take another way than before.
+	// shifted is set if the script may reach an effect under another key than before.
 	shifted bool
+	// tolerant is set if the script is expected to take another way, as after an edit.
+	// If it is not, strayed says how the script was seen to do so all the same.
+	tolerant bool
+	strayed  string
+}
+
+// pastStep is how a step ended the last time.
+type pastStep struct {
+	attempts       int
+	passed, failed bool
+	// reopened marks a step in which something is tried again, so that it may end in another way.
+	reopened bool
 }
 
 // recalled is an entry of an earlier run, and what is to become of it.
@@ -53,12 +68,12 @@ type recalled struct {
 
 // finished reports whether the entry is of an effect that succeeded and need not happen again.
 func (e *recalled) finished() bool {
-	return e.Kind == entryEffect && e.Fault == nil && !e.gone && !e.redo && !e.doubt && !e.Again
+	return e.Kind == entryEffect && e.Fault == nil && !e.gone && !e.redo && !e.doubt && (!e.Again || e.Changes)
 }
 
 // recall reads the runs of h for a plan. To resume, it also marks what must be tried again.
 func (g *Guard) recall(h *History, plan *Plan, undoing bool) (*past, error) {
-	p := &past{byKey: map[string]*recalled{}, passed: map[string]bool{}}
+	p := &past{byKey: map[string]*recalled{}, steps: map[string]pastStep{}}
 	for i, run := range h.runs {
 		first := len(p.all)
 		if err := p.add(g.store, run); err != nil {
@@ -69,9 +84,11 @@ func (g *Guard) recall(h *History, plan *Plan, undoing bool) (*past, error) {
 		if i+1 < len(h.runs) {
 			nextSeal = h.runs[i+1].start.Seal
 		}
-		p.shifted = p.shifted || run.start.Seal != nextSeal
+		if run.start.Seal != nextSeal && run.start.Seal != "" {
+			p.shifted, p.tolerant = true, true
+		}
 		for _, e := range p.all[first:] {
-			if e.Fault != nil && (cutShort(e.Fault) || strings.HasPrefix(e.Key, undoScope)) {
+			if e.Fault != nil && (e.Cut || cutShort(e.Fault) || strings.HasPrefix(e.Key, undoScope)) {
 				p.retry(e)
 			}
 		}
@@ -104,8 +121,9 @@ func (p *past) add(store *stores.Store, run *pastRun) error {
 		ended[e.Key] = true
 	}
 	for _, r := range run.records {
-		if r.Kind == stores.KindStep && r.Status == stores.StatusSuccess {
-			p.passed[r.Key] = true
+		if r.Kind == stores.KindStep && r.Key != "" && r.Status != stores.StatusRunning {
+			passed := r.Status == stores.StatusSuccess
+			p.steps[r.Key] = pastStep{attempts: max(1, detailOf(r).Attempts), passed: passed || p.steps[r.Key].passed, failed: !passed}
 		} else if r.Kind == stores.KindIntent && !ended[r.Key] {
 			d := detailOf(r)
 			begun := replayEntry{Key: r.Key, Call: r.Call, Summary: r.Summary, Within: d.Within, Changes: d.Changes, Browser: d.Browser, Tab: d.Tab}
@@ -135,6 +153,11 @@ func (p *past) put(e *recalled) {
 		for _, earlier := range p.all {
 			earlier.spare = true
 		}
+		p.tolerant = true
+	case entryRejected:
+		if read := p.byKey[e.Key]; read != nil && !read.Changes {
+			read.Poor = true
+		}
 	case entryClock:
 	default:
 		// A change that lost its key to another may still turn up under a new one.
@@ -147,7 +170,7 @@ func (p *past) put(e *recalled) {
 
 // index sorts what still counts for looking up.
 func (p *past) index() {
-	p.clocks, p.rotas, p.byDigest = map[string][]*recalled{}, map[string]*rota.Rota{}, map[uint64][]*recalled{}
+	p.clocks, p.orders, p.byDigest = map[string][]*recalled{}, map[string]*taskorder.Order{}, map[uint64][]*recalled{}
 	for _, e := range p.all {
 		switch {
 		case e.gone:
@@ -158,10 +181,10 @@ func (p *past) index() {
 			p.clocks[e.Key] = append(p.clocks[e.Key], e)
 		case e.Kind == entryTurn:
 			fork := forkOf(e.Key)
-			if p.rotas[fork] == nil {
-				p.rotas[fork] = rota.New()
+			if p.orders[fork] == nil {
+				p.orders[fork] = taskorder.New(p.missed)
 			}
-			p.rotas[fork].Add(e.Key)
+			p.orders[fork].Add(e.Key)
 		case e.finished():
 			if p.byDigest[e.Digest] = append(p.byDigest[e.Digest], e); e.Changes && !e.spare {
 				p.owed = append(p.owed, e)
@@ -171,6 +194,40 @@ func (p *past) index() {
 	for _, spans := range p.clocks {
 		slices.SortStableFunc(spans, func(a, b *recalled) int { return a.First - b.First })
 	}
+}
+
+// kept returns the entry under a key, if one still counts.
+func (p *past) kept(key string) *recalled {
+	if p == nil {
+		return nil
+	}
+	return p.byKey[key]
+}
+
+// passedAt reports whether an attempt at a step succeeded before, with just the answers that it gets now.
+func (p *past) passedAt(key string, attempt int) bool {
+	return p != nil && p.steps[key] == pastStep{attempts: attempt, passed: true}
+}
+
+// missed notes a recorded turn that no task has asked for.
+func (p *past) missed() { p.stray("a parallel task leaves out something that it did before") }
+
+// stray notes how the script has left the recorded way. The run asks before it does anything new.
+func (p *past) stray(how string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.shifted = true; !p.tolerant && p.strayed == "" {
+		p.strayed = how
+	}
+}
+
+// takeStray returns what stray has noted, once.
+func (p *past) takeStray() (how string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	how, p.strayed = p.strayed, ""
+	p.tolerant = p.tolerant || how != ""
+	return how
 }
 
 // value answers a sleep or a use of the state, if that ended before.

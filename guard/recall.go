@@ -20,7 +20,10 @@ const shownEffects = 10
 func (c *call) entry(fault *effect.Fault) replayEntry {
 	e := replayEntry{
 		Key: c.key, Call: c.Call, Summary: c.summary, Digest: c.digest, Tab: c.Tab, Fault: fault,
-		Changes: c.Changing(), Browser: c.Browser, Opens: loadsPage(c.Effect),
+		Changes: c.Changing(), Browser: c.Browser, Opens: loadsPage(c.Effect), Place: c.place.String(), Whole: c.whole,
+	}
+	for _, file := range c.files {
+		e.Files = append(e.Files, file.real)
 	}
 	if step := c.scope.step; step != nil {
 		e.Within = step.key
@@ -42,22 +45,27 @@ func (c *call) recall(ctx context.Context) (settled bool, err error) {
 	switch {
 	case e != nil && !e.redo && !e.doubt && !e.Again && e.restore(c.result):
 		return true, c.replayed(ctx, e)
-	case e != nil && e.finished() && e.Changes && !p.scrubbed:
+	case e != nil && e.finished() && e.Changes && !p.scrubbed && !e.Again:
 		other = e // its result is damaged
 	case e != nil && e.finished() && e.Changes:
-		err = c.askAgain(ctx)
+		if err = c.askAgain(ctx, e); err == nil {
+			err = c.scope.goLive(ctx, true)
+		}
 		return err != nil, err
 	case e != nil && (!g.rewinding || e.Again || e.finished()):
 		c.before = e
-		return false, nil
+		err = c.scope.goLive(ctx, e.file != nil)
+		return err != nil, err
 	}
-	if c.beyond = g.rewinding; c.beyond {
+	if c.beyond = g.rewinding && c.scope.deadline.recordedTimeout() == nil; c.beyond {
 		return true, nil
 	}
 	if other != nil {
-		return c.askMismatch(ctx, other)
+		if settled, err = c.askMismatch(ctx, other); settled {
+			return true, err
+		}
 	}
-	if c.Changing() && !g.undoing {
+	if err = c.scope.goLive(ctx, other != nil); err == nil && other == nil && c.Changing() && !g.undoing {
 		if owed := p.takeOwed(forkOf(c.key)); owed != nil {
 			err = c.askOmission(ctx, owed)
 		}
@@ -171,6 +179,7 @@ func (c *call) askMismatch(ctx context.Context, was *recalled) (settled bool, er
 	}
 	p := c.gate.past
 	p.mu.Lock()
+	p.tolerant, p.strayed = true, "" // the person knows now that the script takes another way
 	was.spare, was.used = true, was.used || answer == KeepEarlier
 	p.mu.Unlock()
 	if answer != KeepEarlier {
@@ -190,10 +199,31 @@ func (c *call) askOmission(ctx context.Context, owed []*recalled) error {
 	return c.gate.remember(replayEntry{Kind: entryDiverged}, nil)
 }
 
-// askAgain has a person decide about a finished change whose result is needed, and was overwritten as a secret.
-func (c *call) askAgain(ctx context.Context) error {
+// askStrayed has a person decide whether a replay that has lost the recorded way may go on.
+func (g *Gate) askStrayed(ctx context.Context, s *scope) error {
+	p := g.past
+	p.deciding.Lock()
+	defer p.deciding.Unlock()
+	how := p.takeStray()
+	if how == "" || g.undoing {
+		return context.Cause(ctx)
+	}
+	c := &call{gate: g, scope: s, place: effect.PlaceOf(ctx), ruling: &ruling{summary: how}}
+	q := c.question(AskMismatch, "Go on all the same?", Yes, No)
+	q.Reason = "the script no longer takes the way that the run took, so it may repeat a change"
+	if _, err := c.diverge(ctx, q); err != nil {
+		return err
+	}
+	return g.remember(replayEntry{Kind: entryDiverged}, nil)
+}
+
+// askAgain has a person decide about a finished change whose result is needed, and was not kept.
+func (c *call) askAgain(ctx context.Context, e *recalled) error {
 	q := c.question(AskAgain, "Do it a second time?", Yes, No)
 	q.Reason = "the run did this before, and its result was not kept since it held a wrapped secret"
+	if e.Again {
+		q.Reason = "the run did this before, and its result was too large to keep"
+	}
 	_, err := c.diverge(ctx, q)
 	return err
 }

@@ -22,18 +22,28 @@ type reopening struct {
 	unchanged bool
 }
 
-// reopen marks what must happen again because of how a run ended. Failures that its script caught stay.
+// reopen marks what must happen again because of how a run ended. Failures that its script got over stay.
 func (p *past) reopen(run *pastRun, unchanged bool) {
 	r := reopening{past: p, open: map[string]bool{}, unchanged: unchanged}
-	fault := run.fault
-	for _, record := range run.records {
-		if record.Kind == stores.KindStep && record.Key != "" {
-			caught := record.Status == stores.StatusFailed && (fault == nil || !strings.Contains(fault.Message, record.Error))
-			r.open[record.Key] = !p.passed[record.Key] && !caught
-		}
+	if run.fault != nil && !cutShort(run.fault) {
+		r.blame("", run.fault)
 	}
-	if fault != nil && !cutShort(fault) {
-		r.blame("", fault, len(p.all))
+	// A failed step counts as caught if the run was killed later, or if its task went on to another effect.
+	var failed []string
+	for _, record := range run.records {
+		switch step := p.steps[record.Key]; {
+		case record.Kind == stores.KindStep && record.Key != "":
+			caught := record.Status == stores.StatusFailed && !step.reopened
+			if r.open[record.Key] = !step.passed && (!caught || run.fault != nil); caught {
+				failed = append(failed, record.Key)
+			}
+		case record.Kind == stores.KindIntent || record.Kind == stores.KindReplay:
+			failed = slices.DeleteFunc(failed, func(key string) bool {
+				wentOn := !concurrent(key, record.Key)
+				r.open[key] = r.open[key] && !wentOn
+				return wentOn
+			})
+		}
 	}
 	for _, e := range p.all {
 		for at := 0; at < len(e.Key) && !e.spare; at++ {
@@ -43,79 +53,63 @@ func (p *past) reopen(run *pastRun, unchanged bool) {
 	r.restartPages()
 }
 
-// blame finds, within a scope and among so many entries, the failures that fault reports.
-// A script may wrap a message in words of its own, and a module may join several.
-func (r reopening) blame(scope string, fault *effect.Fault, before int) {
-	unexplained := fault.Message
-	var last *recalled
-	for _, e := range slices.Backward(r.all[:before]) {
-		if e.gone || !strings.HasPrefix(e.Key, scope) {
-			continue
-		}
-		if last == nil && e.Kind == entryEffect {
-			last = e
-		}
-		switch {
-		case fault.Kind == effect.KindData && r.unchanged && e.Kind == entryEffect && !e.Changes && namesFile(unexplained, e.Summary):
-			e.redo, unexplained = true, ""
-		case e.Fault == nil || unexplained == "":
-		case strings.Contains(unexplained, e.Fault.Message):
-			unexplained = strings.Replace(unexplained, e.Fault.Message, "", 1)
-			r.blameEntry(e)
-		case e.Fault.Kind == effect.KindTimeout && fault.Kind == effect.KindTimeout && strings.Contains(e.Fault.Message, unexplained):
-			unexplained = ""
-			r.blameEntry(e)
-		}
-	}
-	// The script itself gave up, most likely over the last answer that it got.
-	if unexplained == fault.Message && r.unchanged && last != nil && (last.Within == "" || r.open[last.Within]) && fault.Kind != effect.KindTimeout {
-		if last.Assumed {
-			last.Assumed, last.doubt = false, true
-		} else if !last.Changes || last.Fault != nil || last.Poor {
-			r.retry(last)
-		}
-	}
-}
-
-// namesFile reports whether a message is about the file that an effect read.
-func namesFile(message, summary string) bool {
-	path, read := strings.CutPrefix(summary, "read ")
-	return read && strings.Contains(message, path)
-}
-
-// blameEntry retries a failed effect or, for a task, whatever ended each task of its fork.
-func (r reopening) blameEntry(e *recalled) {
-	if e.Kind != entryTask {
-		r.retry(e)
-		return
-	}
-	fork := e.Key[:strings.LastIndexByte(e.Key, '[')+1]
-	for _, task := range r.all {
-		if rest, within := strings.CutPrefix(task.Key, fork); within && task.Kind == entryTask && !task.gone && !strings.Contains(rest, "[") {
-			task.gone = true
-			r.blame(task.Key, task.Fault, task.number)
-		}
-	}
-}
-
 // retry has an entry happen again. What its task, and those around that, did afterwards was about the failure.
 func (p *past) retry(e *recalled) {
-	if e.Kind == entryTask {
-		e.gone = true
-		return
+	p.mark(e)
+	var lastChange int
+	after := slices.DeleteFunc(slices.Clone(p.all[e.number:]), func(later *recalled) bool { return concurrent(e.Key, later.Key) })
+	for _, later := range after {
+		if later.Changes && later.finished() {
+			lastChange, p.shifted = later.number, true
+		}
 	}
-	// A browser action mostly fails while it waits for its element, so it says by itself if it got further.
-	f := e.Fault
-	unsure := f != nil && (f.Unsure || !e.Browser && (cutShort(f) || f.Kind == effect.KindTimeout && !f.Passing))
-	e.doubt = e.doubt || e.Changes && unsure
-	e.redo = !e.doubt
-	for _, later := range p.all[e.number:] {
-		switch {
-		case later.Kind == entryTask || !strings.HasPrefix(e.Key, taskOf(later.Key)):
-		case later.Kind == entryEffect:
+	for _, later := range after {
+		switch later.Kind {
+		case entryEffect:
 			later.spare, later.loose = true, true
-		default:
+		case entryTurn:
 			later.gone = true
+		case entryValue, entryClock, entryTimeout: // if it fails again, a change after it must come out the same
+			later.gone = later.gone || later.number > lastChange
+		}
+	}
+}
+
+// retryAlone has an entry happen again, and leaves what came after it as it is.
+func (p *past) retryAlone(e *recalled) {
+	p.mark(e)
+	p.shifted, p.tolerant = true, true
+}
+
+// mark has one entry happen again, and lets the steps around it end in another way.
+func (p *past) mark(e *recalled) {
+	if e.Kind == entryEffect || e.Kind == entryValue {
+		// A browser action mostly fails while it waits for its element, so it says by itself if it got further.
+		f := e.Fault
+		interrupted := f != nil && (cutShort(f) || f.Kind == effect.KindTimeout && !f.Passing || e.Cut && (f.Kind == effect.KindLimit || f.Kind == effect.KindStorage))
+		e.doubt = e.doubt || e.Changes && f != nil && (f.Unsure || !e.Browser && interrupted)
+		e.redo = !e.doubt
+	} else {
+		e.gone = true
+	}
+	if attempt, timedOut := strings.CutSuffix(e.Key, "$timeout"); timedOut {
+		for _, cut := range p.all[e.number:] {
+			if cut.Fault != nil && !cut.gone && strings.HasPrefix(cut.Key, attempt) {
+				p.retry(cut)
+			}
+		}
+	}
+	for at := range len(e.Key) {
+		if e.Key[at] != '/' && e.Key[at] != '@' {
+			continue
+		}
+		if step, ended := p.steps[e.Key[:at]]; ended {
+			step.reopened = true
+			p.steps[e.Key[:at]] = step
+		}
+		// A timeout that the script got over stays, although the run's end may have cut one of its calls short.
+		if timeout := p.byKey[e.Key[:at+1]+"$timeout"]; timeout != nil && !timeout.gone && !e.Cut {
+			p.retry(timeout)
 		}
 	}
 }

@@ -23,7 +23,15 @@ type replay struct {
 	encoder *gob.Encoder
 	// clock is the latest reading, held back while further ones may equal it.
 	clock *replayEntry
+	// kept adds up the sizes of the large results in the file.
+	kept int
 }
+
+// A run keeps up to maxKept bytes of the results that are larger than smallResult.
+const (
+	smallResult = 64 << 10
+	maxKept     = 256 << 20
+)
 
 type entryKind uint8
 
@@ -35,16 +43,25 @@ const (
 	entryTask               // the task with the scope Key failed
 	entryScrubbed           // a wrapped secret was overwritten in the entries so far
 	entryDiverged           // a person let the script go on without the effects so far
+	entryTimeout            // an attempt at a step ran out of time after Count turns
+	entryRejected           // a module could not use the result of the effect Key
+	entryBase               // the store had a value with this Digest under the key Summary of the state
+	entryCommit             // the run was about to commit such a value
 )
 
 type replayEntry struct {
 	Kind                       entryKind
 	Key, Call, Summary, Within string
 	Digest                     uint64
-	Tab                        string
+	// Place is the line of the call, and Whole the first key of a call that passes the gate several times.
+	Tab, Place, Whole string
+	// Files are the real paths that the effect names.
+	Files []string
+	// Cut marks a failure that came when the run was already ending.
+	Cut bool
 	// Opens marks a browser call that loads a page, and Poor a result that would be a failure unless check = false.
 	Changes, Browser, Opens, Poor bool
-	// Again marks a result that cannot be kept, and Assumed one that is empty because a person vouched for the effect.
+	// Again marks a result that was not kept, and Assumed one that is empty because a person vouched for the effect.
 	Again, Assumed bool
 	// From is the number, counting from 1, of an earlier run's entry that this one stands for.
 	From  int
@@ -64,7 +81,7 @@ type replayEntry struct {
 func (g *Gate) remember(entry replayEntry, result any) error {
 	return g.withReplay(func(r *replay) error {
 		err := r.write(entry, result)
-		if err == nil && entry.Kind == entryEffect {
+		if err == nil && (entry.Kind == entryEffect || entry.Kind == entryTimeout) {
 			err = r.flush()
 		}
 		return err
@@ -127,13 +144,33 @@ func (r *replay) write(entry replayEntry, result any) error {
 			}
 			texts, entry.Rest = append(texts, encoded.String()), encoded.Len()
 		}
+		if entry.Kind == entryEffect && !r.makeRoom(texts) {
+			texts, entry.Sizes, entry.Rest, entry.Again = nil, nil, 0, true
+		}
 		entry.Sum = hashOf(texts...)
+	} else if entry.Fault != nil {
+		entry.Fault = entry.Fault.Clipped()
 	}
 	err := r.encoder.Encode(&entry)
 	for _, text := range texts {
 		_, err = r.buffer.WriteString(text) // the buffer keeps its first error
 	}
 	return err
+}
+
+// makeRoom reports whether the file may keep a result that consists of the texts.
+func (r *replay) makeRoom(texts []string) bool {
+	size := 0
+	for _, text := range texts {
+		size += len(text)
+	}
+	if size > smallResult {
+		if r.kept+size > maxKept {
+			return false
+		}
+		r.kept += size
+	}
+	return true
 }
 
 // splitResult returns the texts of a result, and a copy without them if anything is left.

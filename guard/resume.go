@@ -28,7 +28,7 @@ type Answers struct {
 	Changed Answer
 	// Again lets a finished change happen a second time, where its page or its secret result is needed and gone.
 	Again bool
-	// Stale resumes a run that was superseded, or whose request has expired.
+	// Stale resumes a run that was superseded, whose request has expired, or whose state another run has changed.
 	Stale bool
 }
 
@@ -137,7 +137,7 @@ func (g *Gate) askRepeats(ctx context.Context, command string) ([]string, error)
 	return []string{"let these happen again: " + strings.Join(actions, "; ")}, nil
 }
 
-// askStale asks before a run is resumed that has been superseded, or has waited too long.
+// askStale asks before a run is resumed that has been superseded, has waited too long, or whose state has changed.
 func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
 	h, answers := g.options.Follows, g.options.Answers
 	later, err := g.guard.store.Runs(stores.RunQuery{Path: h.First.Path, Since: h.First.Started})
@@ -156,12 +156,18 @@ func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
 			reason = fmt.Sprintf("run %s has been superseded by run %s (%s)", h.Last.ID, run.ID, run.Status)
 		}
 	}
+	changed, err := g.stateChange(ctx)
+	if err != nil {
+		return nil, err
+	} else if changed != "" {
+		reason = strings.TrimPrefix(reason+"; "+changed, "; ")
+	}
 	// A yes can only be meant for this question if the run waits at no confirm.
 	confirming := slices.ContainsFunc(g.past.all, func(e *recalled) bool { return e.Call == consentCall && e.redo && !e.gone })
 	switch {
 	case reason == "" || answers.Confirm == No && confirming:
 		return nil, nil
-	case answers.Stale || answers.Confirm == Yes && !confirming:
+	case answers.Stale || answers.Confirm == Yes && !confirming && changed == "":
 	case g.options.Approver == nil:
 		return nil, effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("to resume it all the same: %s --force", command)
 	default:

@@ -72,6 +72,7 @@ func (g *Guard) Run(ctx context.Context, p *Plan, o Options, program Program) (R
 
 // run takes an admitted run of any kind from its first record to its last.
 func (g *Gate) run(ctx context.Context, program Program) Result {
+	defer g.endStateTurn()
 	var decisions []string
 	if g.replays {
 		var err error
@@ -165,9 +166,9 @@ func (g *Gate) conclude(ctx context.Context, outputs json.RawMessage, err error)
 		g.tellOmitted()
 	}
 	if outputs, err = g.Keep(OutputsFile, outputs); err == nil {
-		err = g.commitState(g.memory.values, effect.Place{})
+		err = g.commitState(g.memory.changes.Values(), effect.Place{})
 	}
-	if err == nil && g.review != nil {
+	if g.endStateTurn(); err == nil && g.review != nil {
 		err = g.graduate(ctx)
 	}
 	return outputs, err
@@ -197,6 +198,9 @@ func (g *Gate) execute(ctx context.Context, program Program) (json.RawMessage, e
 		if fault := ended(ctx); err == nil || effect.AsFault(err, effect.KindScript).Kind != fault.Kind {
 			outputs, err = nil, fault
 		}
+	}
+	if err == nil && g.past != nil {
+		err = g.askStrayed(ctx, &scope{gate: g})
 	}
 	if g.Unwind(err); g.options.Undo {
 		return nil, g.undoFailure

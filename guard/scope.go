@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/taskorder"
 )
 
 // scope is where in a run something happens: in which step, attempt and task.
@@ -17,8 +18,13 @@ type scope struct {
 	gate   *Gate
 	prefix string
 	step   *step // nil outside steps
-	// task is set within a parallel task, and timed within a step that has a timeout.
-	task, timed bool
+	// task is set within a parallel task. order is then the one in which an earlier run's tasks took their turns.
+	task  bool
+	order *taskorder.Order
+	// turn is the key of the turn that the scope waits for.
+	turn string
+	// deadline is that of the innermost step that has a timeout.
+	deadline *stepDeadline
 
 	mu     sync.Mutex
 	counts map[string]int
@@ -59,8 +65,15 @@ func (s *scope) next(name string) string {
 	}
 }
 
+// latest returns the key of the scope's latest effect.
+func (s *scope) latest() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.prefix + strconv.Itoa(s.counts[""])
+}
+
 func (s *scope) child(key string) *scope {
-	return &scope{gate: s.gate, prefix: key + "/", step: s.step, task: s.task, timed: s.timed}
+	return &scope{gate: s.gate, prefix: key + "/", step: s.step, task: s.task, order: s.order, deadline: s.deadline}
 }
 
 func (s *scope) depth() int {
@@ -82,19 +95,4 @@ func stepSegment(name string) string {
 		}
 	}
 	return b.String()
-}
-
-// Fork returns the contexts of tasks that may run side by side: task i always
-// gets the same keys, in whatever order the tasks run.
-func Fork(ctx context.Context) (task func(i int) context.Context, err error) {
-	s, err := scopeOf(ctx)
-	if err != nil {
-		return nil, err
-	}
-	key := s.next("$map")
-	return func(i int) context.Context {
-		child := s.child(key + "[" + strconv.Itoa(i+1) + "]")
-		child.task = true
-		return context.WithValue(ctx, scopeKey{}, child)
-	}, nil
 }

@@ -114,7 +114,8 @@ func (s *Session) accept(ctx context.Context, approver Approver) error {
 // handOver gives gate the secrets and the uncommitted state of earlier entries.
 func (s *Session) handOver(gate *Gate) {
 	if last := s.last; last != nil {
-		gate.memory = memory{values: last.memory.values, bytes: last.memory.bytes}
+		gate.memory.changes = last.memory.changes
+		gate.memory.changes.Settle()
 		gate.vault.values, gate.vault.wrapped, gate.vault.tokens = last.vault.values, last.vault.wrapped, last.vault.tokens
 		gate.masker.Succeed(&last.masker)
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,75 +10,27 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/staged"
 	"github.com/workflow-automator/wfa/stores"
 )
 
 const (
 	maxStateKey   = 1024
 	maxStateValue = 16 << 20
-	// entryBytes bounds what the store adds to a key and its value.
-	entryBytes = 16
 )
 
-// memory holds the changes to a workflow's state that its run has not committed.
+// memory is a run's view of its workflow's state.
 type memory struct {
-	// values has nil for a key that is to go.
-	values Values
-	// bytes is what values take of a commit, apart from the workflow's path in each key.
-	bytes  int
-	writes []stateWrite
-	// written counts all writes, including those that have left the list.
-	written int
+	changes staged.Changes
+	// seen has the committed value of each key that the run has used, and readBy which tasks have read which keys.
+	seen   Values
+	readBy map[[2]string]bool
 	// stored is the committed state, once so many keys were read that reading all was cheaper, or as a carried run got it.
 	stored Values
 	reads  int
-}
-
-// stateWrite lets a failed attempt at a step take back what it set.
-type stateWrite struct {
-	scope, key string
-	was        json.RawMessage
-	wasSet     bool
-	number     int
-}
-
-func commitBytes(key string, value json.RawMessage) int { return entryBytes + len(key) + len(value) }
-
-func (m *memory) put(key string, value json.RawMessage) {
-	if m.drop(key); m.values == nil {
-		m.values = Values{}
-	}
-	m.values[key] = value
-	m.bytes += commitBytes(key, value)
-}
-
-func (m *memory) drop(key string) {
-	if value, set := m.values[key]; set {
-		delete(m.values, key)
-		m.bytes -= commitBytes(key, value)
-	}
-}
-
-// stage notes a write within a scope, unless the commit could then not hold them all.
-func (m *memory) stage(path, scope, key string, value json.RawMessage) error {
-	w := stateWrite{scope: scope, key: key, number: m.written}
-	w.was, w.wasSet = m.values[key]
-	m.put(key, value)
-	if m.bytes+len(m.values)*len(path) > stores.MaxUpdate {
-		m.takeBack(w)
-		return effect.Faultf(effect.KindLimit, "one run can change up to %d GiB of the state", stores.MaxUpdate>>30).
-			Hintf("keep large data in files, or commit a value at once with { now = true }")
-	}
-	m.writes, m.written = append(m.writes, w), m.written+1
-	return nil
-}
-
-func (m *memory) takeBack(w stateWrite) {
-	if w.wasSet {
-		m.put(w.key, w.was)
-	} else {
-		m.drop(w.key)
-	}
+	// turn is held from the first use of the state until released is set.
+	turn     *stores.Turn
+	released bool
 }
 
 func stateKey(path, key string) string { return path + "\x00" + key }
@@ -89,8 +42,13 @@ func GetState(ctx context.Context, key string) (json.RawMessage, error) {
 		return nil, err
 	}
 	g, entry := s.gate, replayEntry{Kind: entryValue, Key: s.next("$state"), Digest: hashOf(key)}
+	committed, err := s.useState(ctx, key)
+	if err != nil {
+		return nil, err
+	}
 	g.mu.Lock()
-	value, own := g.memory.values[key]
+	value, own := g.memory.changes.Values()[key]
+	g.memory.readBy[[2]string{taskOf(s.prefix), key}] = true
 	g.mu.Unlock()
 	if own {
 		return value, nil
@@ -98,10 +56,38 @@ func GetState(ctx context.Context, key string) (json.RawMessage, error) {
 	if done, _ := g.past.value(entry, &value); done {
 		return value, nil
 	}
-	if value, err = g.readState(key); err != nil {
+	return committed, g.remember(entry, &committed)
+}
+
+// useState takes the run's turn at the state, and returns the committed value of a key.
+func (s *scope) useState(ctx context.Context, key string) (json.RawMessage, error) {
+	g := s.gate
+	g.mu.Lock()
+	value, seen := g.memory.seen[key]
+	g.mu.Unlock()
+	if seen {
+		return value, nil
+	}
+	waits, done := s.deadline.bind(ctx)
+	defer done()
+	if err := g.takeStateTurn(waits); err != nil {
+		if waits.Err() == nil {
+			return nil, g.stop(err)
+		}
+		s.startTurn(ctx, "", true) // which stops a step that is out of time
+		return nil, err
+	}
+	value, err := g.readState(key)
+	if err != nil {
 		return nil, g.stop(err)
 	}
-	return value, g.remember(entry, &value)
+	g.mu.Lock()
+	if m := &g.memory; m.seen == nil {
+		m.seen, m.readBy = Values{}, map[[2]string]bool{}
+	}
+	g.memory.seen[key] = value
+	g.mu.Unlock()
+	return value, g.noteState(entryBase, key, value)
 }
 
 func (g *Gate) readState(key string) (json.RawMessage, error) {
@@ -146,65 +132,94 @@ func SetState(ctx context.Context, key string, value json.RawMessage, now bool) 
 		return effect.Faultf(effect.KindArgument, "the key holds a secret")
 	}
 	value = g.maskJSON(value)
-	g.mu.Lock()
-	m := &g.memory
-	if now && g.keepsState() {
-		m.drop(key)
-		m.writes = slices.DeleteFunc(m.writes, func(w stateWrite) bool { return w.key == key })
-	} else {
-		err = m.stage(g.plan.Path, s.prefix, key, value)
-	}
-	if now && m.stored != nil {
-		m.stored[key] = value
-	}
-	g.mu.Unlock()
-	if !now || err != nil {
+	committed, err := s.useState(ctx, key)
+	if err != nil {
 		return err
 	}
-	defer g.yield(ctx)()
+	write := staged.Write{Scope: s.prefix, Key: key, Committed: committed, Value: value}
+	if !now || !g.keepsState() {
+		return g.stage(write, now)
+	}
+	g.mu.Lock()
+	g.memory.changes.Drop(key)
+	g.mu.Unlock()
+	return s.commitNow(ctx, key, value)
+}
+
+// stage keeps a write for the run's commit. With now, as in a dry run, it also stands as committed.
+func (g *Gate) stage(w staged.Write, now bool) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	m := &g.memory
+	if w.Derived = m.readBy[[2]string{taskOf(w.Scope), w.Key}]; !m.changes.Set(w, len(g.plan.Path), stores.MaxUpdate) {
+		return effect.Faultf(effect.KindLimit, "one run can change up to %d GiB of the state", stores.MaxUpdate>>30).
+			Hintf("keep large data in files, or commit a value at once with { now = true }")
+	}
+	if now {
+		m.settle(w.Key, w.Value)
+	}
+	return nil
+}
+
+// settle notes the new committed value of a key.
+func (m *memory) settle(key string, value json.RawMessage) {
+	if m.seen[key] = value; m.stored != nil {
+		m.stored[key] = value
+	}
+}
+
+// commitNow commits one key. Other tasks wait meanwhile, so that commits reach the store in the order of the script.
+func (s *scope) commitNow(ctx context.Context, key string, value json.RawMessage) error {
+	g := s.gate
+	defer func() { g.yield(ctx)() }()
 	entry := replayEntry{Kind: entryValue, Key: s.next("$commit"), Digest: hashOf(key, "\x00", string(value))}
 	if done, _ := g.past.value(entry, nil); done || g.rewinding {
 		return nil
 	}
-	// What the value was made from is kept first, so that a commit made twice is the same commit.
-	if err := g.flushReplay(); err != nil {
-		return err
+	if g.past != nil {
+		if err := g.askStrayed(ctx, s); err != nil {
+			return err
+		}
 	}
 	if err := g.commitState(Values{key: value}, effect.PlaceOf(ctx)); err != nil {
 		return err
 	}
-	return g.remember(entry, nil)
+	g.mu.Lock()
+	g.memory.settle(key, value)
+	g.mu.Unlock()
+	return cmp.Or(g.noteState(entryBase, key, value), g.remember(entry, nil))
 }
 
 func (g *Gate) keepsState() bool {
 	return g.mode != ModeDry && g.mode != modeTest && (g.mode != ModeRepl || g.options.Approver != nil)
 }
 
-// stateWrites counts the run's writes so far.
+// stateWrites marks the run's writes so far.
 func (g *Gate) stateWrites() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.memory.written
+	return g.memory.changes.Mark()
 }
 
-// forgetState takes back what was set within a scope, which began after so many writes.
-func (g *Gate) forgetState(scope string, after int) {
+// forgetState takes back what was set within a scope since a mark.
+func (g *Gate) forgetState(scope string, mark int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	m := &g.memory
-	within := func(w stateWrite) bool { return strings.HasPrefix(w.scope, scope) }
-	from, _ := slices.BinarySearchFunc(m.writes, after, func(w stateWrite, n int) int { return w.number - n })
-	for _, w := range slices.Backward(m.writes[from:]) {
-		if within(w) {
-			m.takeBack(w)
-		}
-	}
-	m.writes = m.writes[:from+len(slices.DeleteFunc(m.writes[from:], within))]
+	g.memory.changes.TakeBack(scope, mark)
 }
 
 func (g *Gate) commitState(values Values, place effect.Place) error {
 	if len(values) == 0 || !g.keepsState() {
 		return nil
+	}
+	for key, value := range values {
+		if err := g.noteState(entryCommit, key, value); err != nil {
+			return err
+		}
+	}
+	// What the values were made from is kept first, so that a commit made twice is the same commit.
+	if err := g.flushReplay(); err != nil {
+		return err
 	}
 	if err := g.storeState(values); err != nil {
 		return g.stop(err)

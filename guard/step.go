@@ -3,11 +3,12 @@ package guard
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/guard/internal/worktime"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -40,7 +41,7 @@ func Step(ctx context.Context, name string, o StepOptions, body func(context.Con
 	if outer.step == nil && !g.undoing {
 		r.item = g.enter(r.place, r.name)
 	}
-	if outer.step != nil || outer.task || g.past != nil && g.past.passed[r.key] {
+	if outer.step != nil || outer.task || g.past != nil && g.past.steps[r.key].passed {
 		return r.run(ctx)
 	}
 	if err := g.confirmStart(ctx, r.item, r.name, r.place); err != nil {
@@ -115,18 +116,30 @@ func (r *stepRun) attempt(ctx context.Context) error {
 	}
 	inner := r.outer.child(key)
 	inner.step = &r.step
-	if limit := r.options.Timeout; limit > 0 {
-		var timer *worktime.Deadline
-		ctx, timer = r.gate.clock.WithTimeout(ctx, limit, func() error {
-			return effect.Faultf(effect.KindTimeout, "step %q timed out after %s", r.name, effect.FormatDuration(limit))
-		})
-		defer timer.Stop()
-		inner.timed = true
-	}
 	writes := r.gate.stateWrites()
-	err := r.body(context.WithValue(ctx, scopeKey{}, inner))
+	err := r.within(ctx, inner)
 	if err != nil {
 		r.gate.forgetState(inner.prefix, writes)
+		if ctx.Err() == nil && r.gate.past.passedAt(r.key, r.attempts) {
+			r.gate.past.stray(fmt.Sprintf("step %q fails, and it had succeeded before", r.name))
+		}
+	}
+	return err
+}
+
+// within runs the step's body in the scope of an attempt, under the step's time limit.
+func (r *stepRun) within(ctx context.Context, attempt *scope) error {
+	if r.options.Timeout <= 0 {
+		return r.body(context.WithValue(ctx, scopeKey{}, attempt))
+	}
+	err := r.body(context.WithValue(attempt.limit(ctx, r.options.Timeout), scopeKey{}, attempt))
+	if !attempt.deadline.end() || ctx.Err() != nil {
+		return err
+	}
+	// The body was stopped outside any turn, so the task needs one to go on in.
+	r.outer.passTurn(ctx, attempt.prefix+"$end", nil)
+	if timeout := attempt.deadline.fault(); err == nil || !strings.HasPrefix(effect.AsFault(err, effect.KindScript).Message, timeout.Message) {
+		return timeout
 	}
 	return err
 }
@@ -151,6 +164,11 @@ func (r *stepRun) report(kind EventKind, status string, fault *effect.Fault, too
 		event.Number, event.Count = r.item.Number, len(r.gate.plan.stages)
 	}
 	r.gate.emit(event)
+	if r.outer.task && kind == EventStepEnded { // a replay must have the turns that led to this outcome
+		if err := r.gate.flushReplay(); err != nil {
+			return err
+		}
+	}
 	return r.gate.append(record, false)
 }
 

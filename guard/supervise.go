@@ -37,6 +37,8 @@ func (g *Gate) loneEffect(ctx context.Context, c *call) error {
 type whole struct {
 	item    *Item
 	summary string
+	// key is that of its first effect.
+	key string
 }
 
 type wholeKey struct{}

@@ -2,77 +2,112 @@ package guard
 
 import (
 	"context"
-	"strings"
 
-	"github.com/workflow-automator/wfa/guard/internal/rota"
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
-// forkOf returns the key of the outermost fork that key lies in, or "".
-func forkOf(key string) string {
-	at := strings.Index(key, "$map")
-	if at < 0 {
-		return ""
-	}
-	return key[:at+strings.IndexByte(key[at:], '[')]
-}
+// A turn is one stretch of a task's code, from one wait to the next. Only one task has its turn at a time.
+// A run records the order of the turns, and a resumed run follows it.
 
-// taskOf returns the scope of the innermost task that key lies in, or "".
-func taskOf(key string) string {
-	at := strings.LastIndex(key, "$map")
-	if at < 0 {
-		return ""
-	}
-	return key[:at+strings.IndexByte(key[at:], '/')+1]
-}
-
-// Turn must be called when a task of a [Fork] starts, and with the fork's own
-// context once all have ended. A resumed run lets other tasks go first if they did before.
-func Turn(ctx context.Context) {
-	s, err := scopeOf(ctx)
-	switch {
-	case err != nil || !s.task:
-	case s.gate.past == nil:
-		_ = s.gate.remember(replayEntry{Kind: entryTurn, Key: s.next("$turn")}, nil) // a failure stops the run
-	default:
-		s.gate.yield(ctx)()
-	}
-}
-
-// TaskFailed notes the failure that ended a task of a [Fork], so that a resumed run can try it again.
-func TaskFailed(ctx context.Context, failure error) {
-	if s, err := scopeOf(ctx); err == nil {
-		_ = s.gate.remember(replayEntry{Kind: entryTask, Key: s.prefix, Fault: s.gate.maskFault(failure)}, nil) // a failure stops the run
-	}
-}
-
-// yield lets other tasks go on until the result is called.
-func (g *Gate) yield(ctx context.Context) (reacquire func()) {
+// yield ends the turn of the task that ctx belongs to. The result waits for its next turn.
+func (g *Gate) yield(ctx context.Context) (resume func()) {
 	g.beforeEffect()
-	release := func() func() {
-		if g.options.Release == nil {
-			return func() {}
-		}
-		return g.options.Release(ctx)
-	}
 	s, err := scopeOf(ctx)
-	if err != nil || !s.task {
-		return release()
+	if err != nil {
+		return g.releaseScript(ctx)
 	}
-	key := s.next("$turn")
-	var r *rota.Rota
-	if g.past != nil {
-		r = g.past.rotas[forkOf(key)]
+	return s.yield(ctx, s.nextTurn(), nil)
+}
+
+// releaseScript lets other tasks use the interpreter until the result is called.
+func (g *Gate) releaseScript(ctx context.Context) (reacquire func()) {
+	if g.options.Release == nil {
+		return func() {}
 	}
-	r.Enter()
-	acquire := release()
+	return g.options.Release(ctx)
+}
+
+// nextTurn returns the key of the scope's next turn. Only the turns of parallel tasks need one.
+func (s *scope) nextTurn() string {
+	if !s.task {
+		return ""
+	}
+	return s.next("$turn")
+}
+
+// yield is [Gate.yield] for a turn with the given key. If needless is not nil, it reports that the turn is no longer wanted.
+func (s *scope) yield(ctx context.Context, key string, needless func() bool) (resume func()) {
+	s.turn = key
+	reacquire := s.gate.releaseScript(ctx)
 	return func() {
-		r.Await(ctx, key, func(look func()) {
-			acquire()
-			look()
-			acquire = release()
-		})
-		if acquire(); !r.Pass(key) {
-			_ = g.remember(replayEntry{Kind: entryTurn, Key: key}, nil) // a failure stops the run
+		recorded := s.awaitTurn(ctx, needless)
+		if reacquire(); needless == nil || !needless() {
+			s.startTurn(ctx, key, recorded)
 		}
 	}
+}
+
+// awaitTurn waits until a replay gets to the scope's next turn, and reports whether an earlier run recorded that turn.
+func (s *scope) awaitTurn(ctx context.Context, needless func() bool) bool {
+	return s.task && s.order.Wait(s.turn, func() bool {
+		return ctx.Err() != nil || s.deadline.firstDue() != nil || needless != nil && needless()
+	})
+}
+
+// passTurn takes a turn at a point where the task has nothing to wait for, except its place in a replay.
+func (s *scope) passTurn(ctx context.Context, key string, needless func() bool) {
+	if s.task && s.order.Replaying() {
+		s.yield(ctx, key, needless)()
+	} else {
+		s.startTurn(ctx, key, false)
+	}
+}
+
+// startTurn records a turn. If a step around it is out of time, the step's code is stopped here instead.
+func (s *scope) startTurn(ctx context.Context, key string, recorded bool) {
+	if !s.task && s.deadline == nil {
+		return
+	}
+	g := s.gate
+	g.turning.Lock()
+	defer g.turning.Unlock()
+	g.turns++
+	if due := s.deadline.firstDueLocked(); due != nil {
+		due.stop()
+	}
+	if ctx.Err() != nil { // no code runs in this turn, so its place does not matter
+		return
+	}
+	s.deadline.countTurn()
+	if s.task && !recorded {
+		_ = g.remember(replayEntry{Kind: entryTurn, Key: key}, nil) // a failure stops the run
+	}
+}
+
+// goLive is called before a resumed run does something that its past has no answer for. It waits until the other
+// tasks have replayed their turns, so that nothing new happens before all that is old has been checked.
+// again is set if an earlier run made the same call.
+func (s *scope) goLive(ctx context.Context, again bool) error {
+	g := s.gate
+	if g.past == nil {
+		return nil
+	}
+	if timeout := s.deadline.recordedTimeout(); timeout != nil && !again {
+		return timeout
+	}
+	if !s.order.Expects(s.turn) {
+		s.awaitTurn(ctx, nil)
+	} else if !again {
+		g.past.stray("a parallel task does something that it did not do before")
+	}
+	if ctx.Err() != nil {
+		return ended(ctx)
+	}
+	s.deadline.goLive()
+	return g.askStrayed(ctx, s)
+}
+
+// stopped reports whether the whole run is ending, and not just the step that ctx belongs to.
+func (g *Gate) stopped(ctx context.Context) bool {
+	return g.script.Err() != nil || ctx.Err() != nil && ended(ctx).Kind != effect.KindTimeout
 }

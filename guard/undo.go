@@ -55,7 +55,7 @@ func (g *Gate) Unwind(failure error) {
 	if g.rewinding { // the script has gone through old commits again
 		committed = nil
 	}
-	g.rewinding, g.undoing, g.stepping, g.memory = false, true, false, memory{stored: committed}
+	g.rewinding, g.undoing, g.stepping, g.memory = false, true, false, memory{stored: committed, turn: g.memory.turn}
 	// The script's own context has ended with it, and its time may be up.
 	ctx, done := g.limit(g.parent)
 	defer done()
@@ -84,7 +84,7 @@ func (g *Gate) Unwind(failure error) {
 	if ctx.Err() != nil {
 		err = ended(ctx)
 	}
-	g.undoFailure = cmp.Or(err, g.commitState(g.memory.values, effect.Place{}))
+	g.undoFailure = cmp.Or(err, g.commitState(g.memory.changes.Values(), effect.Place{}))
 }
 
 func (g *Gate) undoesOnFailure() bool {

@@ -50,28 +50,41 @@ func (s Stopwatch) Elapsed() time.Duration {
 	return time.Since(s.started) - (s.clock.waited() - s.waited)
 }
 
-// Deadline ends a context after an amount of working time.
+// Deadline calls a function after an amount of working time.
 type Deadline struct {
-	mu     sync.Mutex
-	watch  Stopwatch
-	timer  *time.Timer
-	cancel context.CancelCauseFunc
+	mu      sync.Mutex
+	watch   Stopwatch
+	limit   time.Duration
+	timer   *time.Timer
+	stopped bool
+	// onStop, if set, is called by Stop.
+	onStop func()
+}
+
+// After calls due on a goroutine of its own after limit. The caller stops the deadline.
+func (c *Clock) After(limit time.Duration, due func()) *Deadline {
+	const recheck = 20 * time.Millisecond
+	d := &Deadline{watch: c.Start(), limit: limit}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.timer = time.AfterFunc(limit, func() {
+		d.mu.Lock()
+		left, stopped := d.limit-d.watch.Elapsed(), d.stopped
+		if left > 0 && !stopped {
+			d.timer.Reset(max(left, recheck))
+		}
+		if d.mu.Unlock(); left <= 0 && !stopped {
+			due()
+		}
+	})
+	return d
 }
 
 // WithTimeout returns a context that ends, with the error that cause makes, after limit. The caller stops the deadline.
 func (c *Clock) WithTimeout(ctx context.Context, limit time.Duration, cause func() error) (context.Context, *Deadline) {
-	const recheck = 20 * time.Millisecond
-	d := &Deadline{watch: c.Start()}
-	ctx, d.cancel = context.WithCancelCause(ctx)
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.timer = time.AfterFunc(limit, func() {
-		if left := limit - d.Used(); left <= 0 {
-			d.cancel(cause())
-		} else if ctx.Err() == nil {
-			d.timer.Reset(max(left, recheck))
-		}
-	})
+	ctx, cancel := context.WithCancelCause(ctx)
+	d := c.After(limit, func() { cancel(cause()) })
+	d.onStop = func() { cancel(nil) }
 	return ctx, d
 }
 
@@ -89,8 +102,20 @@ func (d *Deadline) Restart() {
 	d.watch = d.watch.clock.Start()
 }
 
-// Stop ends the context and frees the timer.
+// Reset gives a new limit from now, also after the deadline was due.
+func (d *Deadline) Reset(limit time.Duration) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.watch, d.limit = d.watch.clock.Start(), limit
+	d.timer.Reset(limit)
+}
+
+// Stop frees the timer, and ends the context of [Clock.WithTimeout].
 func (d *Deadline) Stop() {
-	d.cancel(nil)
+	d.mu.Lock()
+	d.stopped = true
 	d.timer.Stop()
+	if d.mu.Unlock(); d.onStop != nil {
+		d.onStop()
+	}
 }
