@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"context"
+	"strconv"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
@@ -58,12 +59,19 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 	return result, err
 }
 
-// Rejected tells the gate that a module could not use the latest result of the task, such as a file that is no JSON.
-// If the script gives up after that, a resumed run reads it again.
-func Rejected(ctx context.Context) {
-	if s, err := scopeOf(ctx); err == nil && s.gate.journal != nil {
-		_ = s.gate.remember(replayEntry{Kind: entryRejected, Key: s.latest()}, nil) // a failure stops the run
+// Parsing calls a function that may read something and parse it. If that finds the data malformed,
+// and the script gives up afterwards, a resumed run reads it again.
+func Parsing[R any](ctx context.Context, call func(context.Context) (R, error)) (R, error) {
+	s, err := scopeOf(ctx)
+	if err != nil {
+		return call(ctx)
 	}
+	before := s.effects()
+	result, err := call(ctx)
+	if err != nil && effect.AsFault(err, effect.KindScript).Kind == effect.KindData && s.effects() > before {
+		_ = s.gate.remember(replayEntry{Kind: entryRejected, Key: s.prefix + strconv.Itoa(s.effects())}, nil) // a failure stops the run
+	}
+	return result, err
 }
 
 // call is one effect on its way through the gate.
@@ -132,6 +140,7 @@ func (c *call) pass(ctx context.Context) (err error) {
 	}
 
 	intent := Detail{Changes: c.Changing(), Outward: c.Changes || c.Command != nil, Browser: c.Browser, Tab: c.Tab}
+	intent.Sparing = intent.Outward && c.sparing()
 	if err := g.flushReplay(); err != nil {
 		return err
 	}

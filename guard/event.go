@@ -80,6 +80,8 @@ type Detail struct {
 	// Changes marks the intent to change something, and Outward to change more than files through wfa.
 	Changes bool `json:"changes,omitempty"`
 	Outward bool `json:"outward,omitempty"`
+	// Sparing marks an outward change that is known to remove and replace nothing.
+	Sparing bool `json:"sparing,omitempty"`
 	Browser bool `json:"browser,omitempty"`
 	// Tab is that of the effect.
 	Tab string `json:"tab,omitempty"`

@@ -16,6 +16,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/confine"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/guard/internal/runlog"
+	"github.com/workflow-automator/wfa/guard/internal/safefile"
 	"github.com/workflow-automator/wfa/guard/internal/worktime"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -50,6 +51,7 @@ type Gate struct {
 	// past is set if the run resumes or undoes others.
 	past    *past
 	backups *backup.Keeper
+	temps   safefile.Temps
 	// undoing is set in a run that undoes, and rewinding while its script runs to find the undo functions.
 	undoing, rewinding, unwound bool
 	undoFailure                 error
@@ -113,6 +115,9 @@ func (g *Guard) newGate(p *Plan, o Options, in admission) *Gate {
 	}
 	if in.approval != nil {
 		gate.grants.add(p.placed(in.approval)...)
+	}
+	if g.store != nil {
+		gate.temps.Dir = g.store.UnfinishedDir()
 	}
 	gate.grants.used = map[string]bool{}
 	if o.Carried != nil {

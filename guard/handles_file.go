@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/rules"
+	"github.com/workflow-automator/wfa/guard/internal/safefile"
 )
 
 // resolve gives the real path of a file that the effect names, or of one below a tree that it names.
@@ -104,31 +106,42 @@ func (h *Handles) Remove(path string) error {
 	return h.fileFault("remove", path, h.call.gate.backups.Remove(h.call.key, resolved))
 }
 
-// Rename moves a file or folder, making the folders above its new place. It
-// reports false, and does nothing, if that place is on another file system.
-func (h *Handles) Rename(from, to string) (bool, error) {
+// Move moves a file or folder, also to another file system, and makes the folders above its new place.
+// A file that is there already is replaced only with replace.
+func (h *Handles) Move(ctx context.Context, from, to string, replace bool) error {
 	source, err := h.resolve(from, effect.Remove)
 	if err != nil {
-		return false, err
+		return err
 	}
 	target, err := h.resolve(to, effect.Write)
 	if err != nil {
-		return false, err
+		return err
 	}
+	var copied int64
+	progress := func(bytes int64) error {
+		copied += bytes
+		h.Progress(copied, 0)
+		return context.Cause(ctx)
+	}
+	g, key := h.call.gate, h.call.key
 	info, err := os.Lstat(source)
+	there, _ := os.Lstat(target)
 	switch {
 	case err != nil:
+	case there != nil && (there.IsDir() || !replace) && safefile.HalfMoved(source, target, progress):
+		err = g.backups.RemoveAll(key, source)
+	case there != nil && !replace:
+		return effect.Faultf(effect.KindFile, "cannot move %s: %s is there already", from, to).
+			Hintf("give it a name of its own, such as one with the date; a whole path as the target replaces what is there")
 	case source == target:
-		return true, nil
 	case within(target, source) || info.Mode()&fs.ModeSymlink != 0 && realPath(source) == target:
-		return false, effect.Faultf(effect.KindFile, "cannot move %s onto or into itself", from)
+		return effect.Faultf(effect.KindFile, "cannot move %s onto or into itself", from)
 	case isDir(target):
-		return false, effect.Faultf(effect.KindFile, "cannot move %s: %s is a folder", from, to).Hintf("to put it inside, write %q", to+"/")
+		return effect.Faultf(effect.KindFile, "cannot move %s: %s is a folder", from, to).Hintf("to put it inside, write %q", to+"/")
 	default:
-		err = cmp.Or(h.mkdirAll(filepath.Dir(target), 0o777), h.call.gate.backups.Move(h.call.key, source, target))
+		if err = h.mkdirAll(filepath.Dir(target), 0o777); err == nil {
+			err = g.backups.Move(key, source, target, func() error { return g.temps.Move(source, target, progress) })
+		}
 	}
-	if errors.Is(err, syscall.EXDEV) {
-		return false, nil
-	}
-	return err == nil, h.fileFault("move", from, err)
+	return h.fileFault("move", from, err)
 }

@@ -3,17 +3,18 @@ package guard
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/backup"
+	"github.com/workflow-automator/wfa/guard/internal/safefile"
 )
 
 // File is a file being written. Readers see the old content until Commit, and without Commit nothing changes.
@@ -21,7 +22,8 @@ type File struct {
 	handles    *Handles
 	file       *os.File
 	path, real string
-	pending    bool
+	// pending is set until the temporary file has its name, and replaces if another file has that name.
+	pending, replaces, synced bool
 	// sum is the hash of the bytes written, for an undo.
 	sum     xxhash.Digest
 	written int64
@@ -54,10 +56,14 @@ func (f *File) open(resolved string, mode fs.FileMode) (err error) {
 		}
 		mode = old.Mode().Perm()
 	}
-	if f.file, err = os.OpenFile(backup.TempBeside(f.real), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
+	temp, err := f.handles.call.gate.temps.Beside(f.real)
+	if err != nil {
+		return storageFault(err)
+	}
+	if f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 		return err
 	}
-	f.pending = true
+	f.pending, f.replaces = true, old != nil
 	f.sum.Reset()
 	if old != nil {
 		owner := old.Sys().(*syscall.Stat_t)
@@ -67,18 +73,37 @@ func (f *File) open(resolved string, mode fs.FileMode) (err error) {
 	return nil
 }
 
-// Append adds content to the end of a file, making it and its folders.
+// Append adds content to the end of a file, making it and its folders. After a failure no part of it stays.
 func (h *Handles) Append(path, content string) error {
-	return h.write(path, func(resolved string) error {
-		return h.call.gate.backups.Append(h.call.key, resolved, content, func() (int, error) {
-			file, err := os.OpenFile(resolved, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o666)
-			if err != nil {
-				return 0, err
-			}
-			n, err := file.WriteString(content)
-			return n, cmp.Or(err, file.Close())
+	c, stays := h.call, 0
+	if c.before != nil {
+		content = c.gate.unwritten(c.before.Key, content)
+	}
+	err := h.write(path, func(resolved string) error {
+		return c.gate.backups.Append(c.key, resolved, content, func() (_ int, err error) {
+			stays, err = safefile.Append(resolved, content)
+			return stays, err
 		})
 	})
+	if err != nil && stays > 0 {
+		fault := effect.AsFault(err, effect.KindFile)
+		fault.Message, fault.Unsure = fmt.Sprintf("%s; %d of %d bytes were added", fault.Message, stays, len(content)), true
+		return fault
+	}
+	return err
+}
+
+// unwritten returns content, less the part that a killed run of the history had already appended for the effect with the key.
+func (g *Gate) unwritten(key, content string) string {
+	for _, run := range g.options.Follows.runs {
+		changes, _ := backup.Read(g.guard.backups(run.ID)) // a run that changed no file has no notes
+		for _, change := range changes {
+			if change.Key == key {
+				content = change.Unwritten(content)
+			}
+		}
+	}
+	return content
 }
 
 // write calls open with the real path of a file, and again after making its folders if they are missing.
@@ -123,19 +148,19 @@ func (f *File) Chmod(mode fs.FileMode) error {
 	return f.handles.fileFault("set the mode of", f.path, f.file.Chmod(mode))
 }
 
-// Imitate gives a file that has been written the mode and time of another, where its file system can hold them.
-func (f *File) Imitate(other fs.FileInfo) {
-	if f.pending {
-		_ = f.file.Chmod(other.Mode().Perm())
-		_ = os.Chtimes(f.file.Name(), time.Time{}, other.ModTime())
-	}
+// Sync has what was written reach the disk. Nothing may be written after it.
+func (f *File) Sync() error {
+	f.synced = true
+	return f.handles.fileFault("write", f.path, safefile.Flush(f.file))
 }
 
-// Sync has what was written reach the disk, so that a power cut after Commit cannot leave the file empty.
-func (f *File) Sync() error { return f.handles.fileFault("write", f.path, f.file.Sync()) }
-
-// Commit puts the file in place.
+// Commit puts the file in place. If it replaces another, it is synced first, so that a power cut cannot leave it empty.
 func (f *File) Commit() error {
+	if f.replaces && !f.synced {
+		if err := f.Sync(); err != nil {
+			return err
+		}
+	}
 	info, err := f.file.Stat()
 	if err = cmp.Or(err, f.file.Close()); err == nil && f.pending {
 		var sum uint64

@@ -28,8 +28,10 @@ type Answers struct {
 	Changed Answer
 	// Again lets a finished change happen a second time, where its page or its secret result is needed and gone.
 	Again bool
-	// Stale resumes a run that was superseded, whose request has expired, or whose state another run has changed.
+	// Stale resumes a run that was superseded, dismissed or answered, whose request has expired, or whose state another run has changed.
 	Stale bool
+	// Discard has an undo also remove and overwrite files that may be the last copy of something.
+	Discard bool
 }
 
 func (a Answers) any() bool {
@@ -162,12 +164,11 @@ func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
 	} else if changed != "" {
 		reason = strings.TrimPrefix(reason+"; "+changed, "; ")
 	}
-	// A yes can only be meant for this question if the run waits at no confirm.
 	confirming := slices.ContainsFunc(g.past.all, func(e *recalled) bool { return e.Call == consentCall && e.redo && !e.gone })
 	switch {
 	case reason == "" || answers.Confirm == No && confirming:
 		return nil, nil
-	case answers.Stale || answers.Confirm == Yes && !confirming && changed == "":
+	case answers.Stale:
 	case g.options.Approver == nil:
 		return nil, effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("to resume it all the same: %s --force", command)
 	default:

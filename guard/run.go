@@ -90,6 +90,10 @@ func (g *Gate) run(ctx context.Context, program Program) Result {
 			return g.end(err, 0)
 		}
 	}
+	if g.journal != nil && g.mode != ModeDry {
+		g.temps.Sweep()
+	}
+	defer g.temps.Close()
 	if g.options.Undo {
 		g.undoing, g.rewinding, g.stepping = true, true, false
 	} else if g.journal != nil && resumable(g.mode) {

@@ -65,11 +65,11 @@ func (s *scope) next(name string) string {
 	}
 }
 
-// latest returns the key of the scope's latest effect.
-func (s *scope) latest() string {
+// effects counts the effects of the scope so far.
+func (s *scope) effects() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.prefix + strconv.Itoa(s.counts[""])
+	return s.counts[""]
 }
 
 func (s *scope) child(key string) *scope {

@@ -59,17 +59,20 @@ func (g *Gate) Unwind(failure error) {
 	// The script's own context has ended with it, and its time may be up.
 	ctx, done := g.limit(g.parent)
 	defer done()
-	list, err := g.guard.reversals(runs, g.judge.dir)
+	list, lost, err := g.guard.reversals(runs, g.judge.dir)
 	reverse := func(r Reversal) {
 		if ctx.Err() == nil {
-			err = cmp.Or(err, g.reverse(ctx, r))
+			err = cmp.Or(err, g.reverse(ctx, r, lost))
 		}
 	}
 	var commands []Reversal
 	for _, r := range list {
-		if r.command {
+		switch {
+		case r.hazard != nil:
+			lost.pass(r, "", false)
+		case r.command:
 			commands = append(commands, r)
-		} else {
+		default:
 			reverse(r)
 		}
 	}
@@ -92,11 +95,13 @@ func (g *Gate) undoesOnFailure() bool {
 }
 
 // reverse does one reversal, and audits how that went.
-func (g *Gate) reverse(ctx context.Context, r Reversal) (err error) {
+func (g *Gate) reverse(ctx context.Context, r Reversal, lost *losses) (err error) {
 	record := stores.Record{Kind: stores.KindUndo, Key: r.id, Step: r.step, Summary: r.What, Status: stores.StatusSuccess, Error: r.Reason}
 	switch undo, found := g.undoers[r.id]; {
 	case r.change != nil:
-		record.Error = r.change.Reverse()
+		if record.Error = lost.forbids(r); record.Error == "" || g.options.Answers.Discard {
+			record.Error = r.change.Reverse(&g.temps)
+		}
 	case found:
 		top := &scope{gate: g, prefix: undoScope + r.id + "/"}
 		err = Step(context.WithValue(effect.WithPlace(ctx, undo.place), scopeKey{}, top), "undo "+r.step, StepOptions{Timeout: undo.timeout}, undo.call)
@@ -109,6 +114,7 @@ func (g *Gate) reverse(ctx context.Context, r Reversal) (err error) {
 	} else if record.Error != "" {
 		record.Status = stores.StatusSkipped
 	}
+	lost.pass(r, record.Error, false)
 	return cmp.Or(g.append(record, false), err)
 }
 

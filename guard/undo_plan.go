@@ -30,15 +30,32 @@ type Reversal struct {
 	change *backup.Change
 	// command marks a command that no undo function stands for.
 	command bool
+	// hazard is set for an entry that is no reversal, and is not shown. It stands where its effect ended.
+	hazard *hazard
+	// intent counts, from 1, the effects that the history had begun, up to the one that made the change or the hazard.
+	intent int
+	// own marks a change that destroyed only what the run itself had put there, and readBefore one whose file the run had read.
+	own, readBefore bool
 }
 
 func (g *Guard) backups(run string) backup.Place {
 	return backup.Place{Notes: g.store.RunFile(run, changesFile), Copies: g.store.RunFile(run, stores.CopiesDir)}
 }
 
-// Reversals lists what is left to undo of a history, newest first.
-func (g *Guard) Reversals(h *History) ([]Reversal, error) {
-	list, err := g.reversals(h.runs, filepath.Dir(h.First.Path))
+// Reversals lists what is left to undo of a history, newest first. With discard, files that may be last copies go too.
+func (g *Guard) Reversals(h *History, discard bool) ([]Reversal, error) {
+	list, lost, err := g.reversals(h.runs, filepath.Dir(h.First.Path))
+	for i, r := range list {
+		if list[i].Reason == "" && !discard {
+			list[i].Reason = lost.forbids(r)
+		}
+		lost.pass(r, list[i].Reason, true)
+	}
+	return slices.DeleteFunc(list, func(r Reversal) bool { return r.hazard != nil }), err
+}
+
+// foresee gives each change the reason why it cannot be reversed, as far as that can be told in advance.
+func foresee(list []Reversal) {
 	// Only the newest change to a path can be judged before the others are reversed.
 	touched := map[string]bool{}
 	for i := range list {
@@ -51,14 +68,15 @@ func (g *Guard) Reversals(h *History) ([]Reversal, error) {
 		for path := c.Path; path != filepath.Dir(path); path = filepath.Dir(path) {
 			covered = covered || touched[path]
 		}
-		if r.Reason = c.Missing(); !covered && !c.Moot() {
-			r.Reason = cmp.Or(c.Obstacle(), r.Reason)
+		if covered {
+			r.Reason = c.Missing()
+		} else if !c.Moot() {
+			r.Reason = cmp.Or(c.Obstacle(), c.Missing())
 		}
 		if touched[c.Path] = true; c.From != "" {
 			touched[c.From] = true
 		}
 	}
-	return list, err
 }
 
 // CallsScript reports whether an undo with these reversals calls a step's function.
@@ -66,7 +84,8 @@ func CallsScript(list []Reversal) bool {
 	return slices.ContainsFunc(list, func(r Reversal) bool { return r.step != "" })
 }
 
-func (g *Guard) reversals(runs []*pastRun, dir string) ([]Reversal, error) {
+// reversals lists, newest first, what is left to undo and the hazards among that.
+func (g *Guard) reversals(runs []*pastRun, dir string) ([]Reversal, *losses, error) {
 	done, undoable, again := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, run := range runs {
 		for _, r := range run.records {
@@ -79,64 +98,31 @@ func (g *Guard) reversals(runs []*pastRun, dir string) ([]Reversal, error) {
 		maps.Copy(again, ranAgain(run.records))
 	}
 	var list []Reversal
+	var intents []stores.Record
+	j, undone := &judge{dir: dir}, maps.Clone(done)
 	for _, run := range runs {
 		if run.start.Undoes {
 			continue
 		}
-		more, err := g.reversalsOf(run, &judge{dir: dir}, undoable)
+		more, err := g.reversalsOf(run, j, undoable, &intents)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for _, r := range more {
-			if r.command && again[r.What] {
-				continue
-			}
-			if r.id == "" || !done[r.id] { // a resumed run passes its steps again
-				list, done[r.id] = append(list, r), true
-			}
-		}
+		list = append(list, more...)
 	}
-	spareLastCopies(list, &judge{dir: dir})
+	markOrigins(list, intents)
+	list = slices.DeleteFunc(list, func(r Reversal) bool {
+		passed := r.id != "" && done[r.id] // a resumed run passes its steps again
+		done[r.id] = true
+		return passed || r.command && again[r.What]
+	})
 	slices.Reverse(list)
-	return list, nil
+	foresee(list)
+	return list, newLosses(list, undone, j), nil
 }
 
-// spareLastCopies keeps an undo from destroying what may be all that is left of a file that cannot
-// come back: any file that the run made before that was lost, and any that it filled to the same size.
-func spareLastCopies(oldestFirst []Reversal, j *judge) {
-	// own marks the changes that destroyed only what the run itself had put there.
-	own, filled := map[*backup.Change]bool{}, map[string]bool{}
-	for _, r := range oldestFirst {
-		if c := r.change; c != nil {
-			own[c] = filled[c.Path]
-			filled[c.Path] = c.From == "" && (!c.Appended || !c.Was.Exists || own[c]) || filled[c.From]
-		}
-	}
-	var lost *backup.Change
-	bySize := map[int64]*backup.Change{}
-	for i, r := range slices.Backward(oldestFirst) {
-		c := r.change
-		if c == nil || c.From != "" {
-			continue
-		}
-		if c.Missing() != "" {
-			if !own[c] && c.Was.Size > 0 && !c.Moot() {
-				lost, bySize[c.Was.Size] = c, c
-			}
-			continue
-		}
-		original := bySize[c.Now.Size]
-		if !c.Was.Exists {
-			original = cmp.Or(original, lost)
-		}
-		if original != nil && c.Now.Exists && c.Now.Mode.IsRegular() {
-			oldestFirst[i].change, oldestFirst[i].Reason = nil, "it may hold all that is left of "+j.relative(original.Path)
-		}
-	}
-}
-
-// reversalsOf lists those of one run, oldest first.
-func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool) (list []Reversal, err error) {
+// reversalsOf lists those of one run, oldest first, and adds its intents to those of the history.
+func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, intents *[]stores.Record) (list []Reversal, err error) {
 	changes, err := backup.Read(g.backups(run.ID))
 	noted := err == nil
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -152,20 +138,38 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool) (l
 		last[c.Key] = i + 1
 	}
 	// Changes keep the order in which they were made, whichever task made them.
-	taken := 0
+	taken, begun := 0, map[string]int{}
+	fetched := slices.ContainsFunc(*intents, fetches)
+	// open has the hazards of the effects that have begun and not ended.
+	open := map[string]*hazard{}
+	endHazard := func(key string) {
+		if h := open[key]; h != nil {
+			list = append(list, Reversal{hazard: h, intent: begun[key]})
+			delete(open, key)
+		}
+	}
 	takeChanges := func(upTo int) {
 		for ; taken < upTo; taken++ {
 			c := changes[taken]
-			list = append(list, Reversal{What: j.describe(c), id: fmt.Sprintf("%s#%d", run.ID, c.Number), change: c})
+			list = append(list, Reversal{What: j.describe(c), id: fmt.Sprintf("%s#%d", run.ID, c.Number), change: c, intent: begun[c.Key]})
 		}
 	}
 	for _, r := range run.records {
-		switch outcome, ended := outcomes[r.Key]; {
-		case strings.HasPrefix(r.Key, undoScope):
+		if strings.HasPrefix(r.Key, undoScope) {
+			continue
+		}
+		outcome, ended := outcomes[r.Key]
+		if r.Kind == stores.KindIntent {
+			*intents = append(*intents, r)
+			begun[r.Key], open[r.Key] = len(*intents), hazardOf(r, outcome, fetched)
+			fetched = fetched || fetches(r)
+		}
+		switch {
 		case r.Kind == stores.KindStep && r.Status == stores.StatusSuccess && undoable[r.Key]:
 			list = append(list, Reversal{What: fmt.Sprintf("call the undo of step %q", r.Step), id: r.Key, step: r.Step})
 		case r.Kind == stores.KindOutcome:
 			takeChanges(last[r.Key])
+			endHazard(r.Key)
 			if !noted && detailOf(r).Files != nil && !isCommand(r) {
 				list = append(list, Reversal{What: r.Summary, Reason: "what the run saved has been pruned"})
 			}
@@ -180,7 +184,16 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool) (l
 		}
 	}
 	takeChanges(len(changes))
+	for _, key := range slices.Sorted(maps.Keys(open)) {
+		endHazard(key)
+	}
 	return list, nil
+}
+
+// fetches reports whether an effect may bring data from another machine.
+func fetches(intent stores.Record) bool {
+	module, _, _ := strings.Cut(intent.Call, ".")
+	return !slices.Contains([]string{"fs", "json", "csv", "yaml", "toml", "notify", consentCall}, module)
 }
 
 func isCommand(r stores.Record) bool { return strings.HasPrefix(r.Call, "shell.") }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -155,6 +156,26 @@ func (w *world) module() luart.Module {
 	}}
 }
 
+// snapshot copies a folder at a moment when nothing in it changes.
+func snapshot(t *testing.T, dir string) string {
+	sizes := func(dir string) string {
+		var all strings.Builder
+		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			if info, _ := os.Stat(filepath.Join(dir, name)); err == nil && info != nil && !entry.IsDir() {
+				fmt.Fprintln(&all, name, info.Size())
+			}
+			return nil
+		})
+		return all.String()
+	}
+	for {
+		copied, before := t.TempDir(), sizes(dir)
+		if os.CopyFS(copied, os.DirFS(dir)) == nil && sizes(dir) == before && sizes(copied) == before {
+			return copied
+		}
+	}
+}
+
 // resumeTangle runs a generated workflow, and stops it up to three times. It returns whether a resume stopped to ask.
 func resumeTangle(t *testing.T, seed uint64) (asked bool) {
 	dir, w, random := t.TempDir(), &world{made: map[int]string{}}, rand.New(rand.NewPCG(seed, 1))
@@ -188,11 +209,7 @@ func resumeTangle(t *testing.T, seed uint64) (asked bool) {
 			case "cancel soon":
 				time.AfterFunc(pause, cancel)
 			case "kill": // the files as they are now are what a kill would leave
-				copied := t.TempDir()
-				if err := os.CopyFS(copied, os.DirFS(home)); err != nil {
-					t.Error(err)
-				}
-				home, madeAtKill = copied, maps.Clone(w.made)
+				home, madeAtKill = snapshot(t, home), maps.Clone(w.made)
 				cancel()
 			default:
 				return effect.Faultf(effect.KindNetwork, "the world is away")

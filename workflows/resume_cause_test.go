@@ -24,9 +24,9 @@ func TestResumeFindsTheCauseWhateverTheErrorSays(t *testing.T) {
 		"around tasks":   {`if not pcall(parallel.map, { 1, 2 }, function() fs.read("go") end) then mark("!") error("no") end mark("b")`, "!b"},
 		"collected": {`local bad = 0; for _, f in ipairs{ "go", "job.lua", "./go" } do if not pcall(fs.read, f) then bad = bad + 1 end end;` +
 			`assert(bad == 0, "no") mark("b")`, "b"},
-		"an earlier failure stays":  {`local _, err = pcall(fs.read, "go"); mark(not err); local _, again = pcall(fs.read, "./go"); assert(not again, tostring(err))`, "false"},
+		"an earlier failure stays":  {`local _, err = pcall(fs.read, "go"); mark(not err); local ok = pcall(fs.read, "./go"); assert(ok, tostring(err))`, "false"},
 		"a failure that was mended": {`if not pcall(fs.read, "n") then fs.write("n", "1") mark("n") end; if not pcall(fs.read, "go") then mark("!") error("no") end`, "n!"},
-		"a change after it":         {`local ok = pcall(fs.read, "go"); mark(time.now()); assert(ok, "no")`, "2030-01-01T08:00:00Z"},
+		"a change after it":         {`local ok = pcall(fs.read, "go"); mark(time.now()); assert(ok, "no")`, "1893484800"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPost(t, morning, "")

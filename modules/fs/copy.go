@@ -9,11 +9,7 @@ import (
 )
 
 // copier copies files, links and trees.
-type copier struct {
-	handles *guard.Handles
-	// moving has files keep their times and exact modes.
-	moving bool
-}
+type copier struct{ handles *guard.Handles }
 
 func (c copier) all(ctx context.Context, from, to string) error {
 	info, err := c.handles.Stat(from)
@@ -83,9 +79,6 @@ func (c copier) file(ctx context.Context, from, to string) error {
 	}
 	if err := transfer(ctx, c.handles, target, source, info.Size()); err != nil {
 		return err
-	}
-	if c.moving {
-		target.Imitate(info)
 	}
 	return target.Commit()
 }

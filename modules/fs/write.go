@@ -95,18 +95,7 @@ func Copy(ctx context.Context, t Transfer) error {
 func Move(ctx context.Context, t Transfer) error {
 	a := t.access("fs.move", effect.Remove)
 	return change(ctx, a, func(ctx context.Context, h *guard.Handles) error {
-		from, to := a.path(), a.Files[1].Path.String()
-		if there, _ := h.Stat(to); there != nil && strings.HasSuffix(t.To.String(), "/") { // Rename reports any other trouble
-			return effect.Faultf(effect.KindFile, "cannot move %s: %s is there already", from, to).
-				Hintf("give it a name of its own, such as one with the date; a whole path as the target replaces what is there")
-		}
-		if moved, err := h.Rename(from, to); moved || err != nil {
-			return err
-		}
-		if err := (copier{handles: h, moving: true}).all(ctx, from, to); err != nil {
-			return err
-		}
-		return h.Remove(from)
+		return h.Move(ctx, a.path(), a.Files[1].Path.String(), !strings.HasSuffix(t.To.String(), "/"))
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/workflow-automator/wfa/guard/internal/safefile"
 )
 
 // kept is a keeper of one file, and the means to act on that as others would.
@@ -46,7 +48,7 @@ func (k kept) undo() string {
 		k.t.Fatal(err)
 	}
 	for i := range changes {
-		changes[len(changes)-1-i].Reverse()
+		changes[len(changes)-1-i].Reverse(&safefile.Temps{Dir: k.t.TempDir()})
 	}
 	left, _ := os.ReadFile(k.path)
 	return string(left)

@@ -1,7 +1,7 @@
 // Package backup notes each change to a file before it is made, keeps what the
-// change would destroy, and reverses it later. It imports nothing of wfa.
+// change would destroy, and reverses it later. Of wfa it imports safefile.
 //
-// Nothing here syncs. The notes outlast the process, and after a power cut a
+// Notes and copies are not synced. They outlast the process, and after a power cut a
 // change whose note or copy is lost is reported and left alone.
 package backup
 
@@ -11,7 +11,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -22,14 +21,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 )
-
-// tempPrefix starts the name of a file that is still being written.
-const tempPrefix = ".wfa-"
-
-// TempBeside returns a new name for a file that is to replace path.
-func TempBeside(path string) string {
-	return filepath.Join(filepath.Dir(path), tempPrefix+strconv.FormatUint(rand.Uint64(), 36))
-}
 
 // State is what lies at a path. The zero State is nothing.
 type State struct {
@@ -226,9 +217,8 @@ func (k *Keeper) outcome(c *Change, err error) error {
 	return err
 }
 
-// Move renames a file or folder.
-func (k *Keeper) Move(key, from, to string) error {
-	rename := func() error { return os.Rename(from, to) }
+// Move has rename move a file or folder.
+func (k *Keeper) Move(key, from, to string, rename func() error) error {
 	if k == nil {
 		return rename()
 	}
@@ -237,7 +227,11 @@ func (k *Keeper) Move(key, from, to string) error {
 		if err := k.note(c); err != nil {
 			return err
 		}
-		return k.outcome(c, rename())
+		if err := k.outcome(c, rename()); err != nil || stateAt(to).same(c.Now) {
+			return err
+		}
+		c.Now = stateAt(to) // another file system may keep less of a mode or a time
+		return k.write(c)
 	}
 	if stateAt(to).Exists {
 		return k.Replace(key, to, State{}, 0, move)

@@ -10,11 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/workflow-automator/wfa/guard/internal/safefile"
 )
 
 // Read returns the changes that a run noted, oldest first, up to any torn note.
@@ -110,15 +111,34 @@ func (c *Change) holdsItsContent() bool {
 	return err == nil && sum.Sum64() == c.Sum
 }
 
+// Discards reports whether reversing the change would destroy what is in a file now.
+func (c *Change) Discards() bool {
+	now := stateAt(c.Path)
+	return c.From == "" && now.Size > 0 && (c.Now.Exists || c.Appended) && !c.Moot()
+}
+
+// Unwritten returns what is missing of content, if the change is an append of it that a kill cut short. Otherwise it returns all of it.
+func (c *Change) Unwritten(content string) string {
+	written := stateAt(c.Path).Size - c.Was.Size
+	if !c.Appended || c.Now.Exists || written <= 0 || written >= int64(len(content)) || c.Sum != xxhash.Sum64String(content) {
+		return content
+	}
+	part := *c
+	if part.Sum = xxhash.Sum64String(content[:written]); part.holdsItsContent() {
+		return content[written:]
+	}
+	return content
+}
+
 // Reverse puts the path back as it was, or says why it was left alone.
-func (c *Change) Reverse() (why string) {
+func (c *Change) Reverse(temps *safefile.Temps) (why string) {
 	if c.Moot() {
 		return ""
 	}
 	if why = cmp.Or(c.Obstacle(), c.Missing()); why != "" {
 		return why
 	}
-	switch err := c.putBack(); {
+	switch err := c.putBack(temps); {
 	case errors.Is(err, syscall.ENOTEMPTY):
 		return "it holds other files"
 	case err != nil:
@@ -127,48 +147,41 @@ func (c *Change) Reverse() (why string) {
 	return ""
 }
 
-// sweep removes from a folder the writes that a killed run left unfinished.
-func sweep(folder string) {
-	entries, _ := os.ReadDir(folder) // removing the folder will tell what is wrong
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), tempPrefix) && entry.Type().IsRegular() {
-			os.Remove(filepath.Join(folder, entry.Name()))
-		}
-	}
-}
-
-func (c *Change) putBack() error {
-	was := c.Was
+func (c *Change) putBack(temps *safefile.Temps) error {
+	was, quietly := c.Was, func(int64) error { return nil }
 	if err := os.MkdirAll(filepath.Dir(cmp.Or(c.From, c.Path)), 0o777); err != nil {
 		return err
 	}
 	switch {
 	case c.From != "":
-		return os.Rename(c.Path, c.From)
+		return temps.Move(c.Path, c.From, quietly)
 	case !was.Exists:
-		if c.Now.Mode.IsDir() {
-			sweep(c.Path)
-		}
 		return os.Remove(c.Path)
 	case c.Appended:
 		return cmp.Or(os.Truncate(c.Path, was.Size), os.Chtimes(c.Path, time.Time{}, time.Unix(0, was.Modified)))
 	case was.Mode.IsDir():
 		return cmp.Or(os.Mkdir(c.Path, 0o700), os.Chmod(c.Path, was.Mode))
 	}
-	temp := TempBeside(c.Path)
+	temp, err := temps.Beside(c.Path)
+	if err != nil {
+		return err
+	}
 	defer os.Remove(temp)
 	if was.Target != "" {
 		return cmp.Or(os.Symlink(was.Target, temp), os.Rename(temp, c.Path))
 	}
 	// The copy itself goes back if it can, which keeps its owner and needs no room.
-	if err := os.Chmod(c.copy, was.Mode); err == nil && os.Rename(c.copy, c.Path) == nil {
+	if err := cmp.Or(safefile.Sync(c.copy), os.Chmod(c.copy, was.Mode)); err == nil && os.Rename(c.copy, c.Path) == nil {
 		return nil
 	}
 	_ = os.Chmod(c.copy, 0o600) // a copy that stays unreadable makes duplicate fail
 	if err := duplicate(c.copy, temp, was); err != nil {
 		return err
 	}
-	if err := cmp.Or(os.Chmod(temp, was.Mode), os.Rename(temp, c.Path)); err != nil {
+	if err := cmp.Or(safefile.Sync(temp), os.Chmod(temp, was.Mode)); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, c.Path); err != nil {
 		return err
 	}
 	return os.Remove(c.copy)

@@ -54,7 +54,7 @@ func (c *call) run() {
 	c.Dir = r.parts.decode(dir)
 	c.dispatch()
 	c.judgeSending()
-	if !c.transparent {
+	if c.spares = c.sparing(); !c.transparent {
 		r.record(at, c.Call)
 	} else if c.Program != "" && !slices.Contains(r.Wrappers, c.Program) {
 		r.Wrappers = append(r.Wrappers, c.Program)

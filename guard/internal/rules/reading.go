@@ -17,6 +17,9 @@ type Reading struct {
 	Wrappers []string
 	// Paths holds the file to execute for each of the command's stages, or "" if it is missing.
 	Paths []string
+
+	// destroys is set if a path that holds data is written or removed.
+	destroys bool
 }
 
 // FileUse is a file that the shell itself opens.
@@ -57,6 +60,9 @@ type Call struct {
 	Hosts []string
 	// Open is set when it gets further arguments that cannot be seen, as from xargs.
 	Open bool
+
+	// spares is the result of [call.sparing].
+	spares bool
 }
 
 // Role says why a word may not be replaced by a wildcard in a grant.

@@ -50,7 +50,11 @@ func (r *reader) redirect(rd *syntax.Redirect, sh *shell, in *stream) string {
 			r.socket(abs, act == write)
 			source = stream{from: fromNetwork, piped: true}
 		default:
+			destroys := r.destroys
 			resolved := r.touch(*sh, v.s, act, false)
+			if rd.Op == syntax.AppOut || rd.Op == syntax.AppAll {
+				r.destroys = destroys
+			}
 			if rd.Op == syntax.RdrInOut {
 				r.touch(*sh, v.s, read, false)
 			}

@@ -37,6 +37,9 @@ func (r *reader) touch(sh shell, s string, act action, tree bool) string {
 	}
 	abs := r.absolute(sh, s)
 	resolved := r.resolve(abs, act != remove)
+	if act >= write {
+		r.noteDestroyed(resolved)
+	}
 	switch {
 	case rootless(abs):
 		if act == read && !pending(abs) && r.scope.credential("/"+abs) {

@@ -20,7 +20,7 @@ func Undo(ctx context.Context, c *core.Core, id string, agree func([]guard.Rever
 		return nil, err
 	}
 	defer h.Release()
-	list, err := c.Guard.Reversals(h)
+	list, err := c.Guard.Reversals(h, options.Answers.Discard)
 	if err != nil || len(list) == 0 {
 		return nil, err
 	}
