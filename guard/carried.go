@@ -22,8 +22,8 @@ type Keeper interface {
 	Meter(ctx context.Context, a *Approval, tokens int64) (int64, error)
 	// Changing is called before each change that the run makes. An error prevents the change, and ends the run.
 	Changing(ctx context.Context) error
-	// Keep commits changes to the state.
-	Keep(ctx context.Context, a *Approval, changes Values) error
+	// Keep commits changes to the state. It fails, and changes nothing, unless each key of seen still has that value.
+	Keep(ctx context.Context, a *Approval, seen, changes Values) error
 }
 
 // Carried is an approval from another machine, for one headless run. Only [Unpack] makes one that admits.
@@ -58,7 +58,7 @@ func (c *Carried) admit(ctx context.Context, p *Plan, o Options, now time.Time) 
 	}
 	c.state, a.Revoked = values, a.Revoked || !a.At.After(revoked)
 	state := a.State(p.Seal, now)
-	if state == StateApproved && a.MaxRuns > 0 && o.Follows == nil {
+	if state == StateApproved && a.MaxRuns > 0 && !o.paid() {
 		if left, err := c.Keeper.Spend(ctx, a); err != nil {
 			return admission{}, err
 		} else if !left {
@@ -100,12 +100,8 @@ func (g *Gate) announce(ctx context.Context) error {
 
 // keep commits to the state of a carried run.
 func (c *Carried) keep(g *Gate, values Values) error {
-	masked := make(Values, len(values))
-	for key, value := range values {
-		masked[key] = g.maskJSON(value)
-	}
 	if err := c.Keeper.Changing(g.parent); err != nil {
 		return err
 	}
-	return c.Keeper.Keep(g.parent, c.approval, masked)
+	return c.Keeper.Keep(g.parent, c.approval, g.memory.seen, values)
 }

@@ -48,7 +48,7 @@ func (v *voyage) Meter(context.Context, *guard.Approval, int64) (int64, error) {
 
 func (v *voyage) Changing(context.Context) error { return v.fence }
 
-func (v *voyage) Keep(_ context.Context, _ *guard.Approval, changes guard.Values) error {
+func (v *voyage) Keep(_ context.Context, _ *guard.Approval, _, changes guard.Values) error {
 	maps.Copy(v.state, changes)
 	return nil
 }

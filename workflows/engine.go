@@ -100,7 +100,7 @@ func Open(o Options) (*Engine, error) {
 	c.Store.Retain(c.Config.Retention())
 	configureGuard(c)
 	c.Guard = guard.New(c.Store, c.Settings)
-	c.Lua = script.Runtime{Modules: all, MaxMemory: c.Config.Runs.MaxMemory.Bytes}
+	c.Lua = script.Runtime{Modules: all, MaxMemory: c.Config.Runs.MaxMemory.Bytes, Around: guard.Parsing[[]luart.Value]}
 	c.Board = &schedule.Board{Store: c.Store, Guard: c.Guard, Now: o.Now, Home: c.Guard.Home()}
 	c.Office = &alert.Office{
 		Store: c.Store, Guard: c.Guard, Board: c.Board, Now: o.Now, Channels: c.Config.Messages(), Dashboard: c.Settings.DashboardURL,

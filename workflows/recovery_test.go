@@ -274,6 +274,7 @@ func TestASupersededRunAsksFirst(t *testing.T) {
 	p.tick(time.Second, 1)
 	p.ends("")(p.start())
 	p.ends("superseded")(p.resume(old, guard.Answers{}))
+	p.ends("superseded")(p.resume(old, guard.Answers{Confirm: guard.Yes}))
 	p.ends("")(p.resume(old, guard.Answers{Stale: true}))
 }
 
@@ -313,7 +314,7 @@ func TestUndoSparesWhatMayBeTheLastCopy(t *testing.T) {
 	for name, c := range map[string]struct{ script, left string }{
 		"copied":      {`fs.copy("large", "new") fs.remove("large")`, "new:0123456789ab old:old"},
 		"copied over": {`fs.copy("large", "old") fs.write("large", "x")`, "large:x old:0123456789ab"},
-		"packed":      {`fs.write("old", "x") fs.write("tmp", "packed") fs.remove("large") fs.move("tmp", "new") fs.write("later", "x")`, "old:old tmp:packed"},
+		"packed":      {`fs.write("old", "x") fs.write("tmp", "packed") fs.remove("large") fs.move("tmp", "new") fs.write("later", "x")`, "old:x tmp:packed"},
 		"its own":     {`fs.write("new", "x") fs.copy("large", "tmp") fs.remove("tmp")`, "large:0123456789ab old:old"},
 	} {
 		t.Run(name, func(t *testing.T) {

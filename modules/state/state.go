@@ -17,7 +17,7 @@ func Module() luart.Module {
 	return luart.Module{
 		Name: "state",
 		Help: "Keeps JSON values of up to 16 MiB between the runs of one workflow. Changes are committed when the run succeeds, " +
-			"so a message that failed is sent again next time. A step that fails takes its changes back. The last commit wins. " +
+			"so a message that failed is sent again next time. A step that fails takes its own changes back. Runs that overlap take turns. " +
 			"One run can change any number of keys, up to 1 GiB in all.",
 		Funcs: []luart.Func{
 			luart.Declare("get", luart.Doc{
@@ -55,7 +55,7 @@ func get(ctx context.Context, a getArgs) (luart.Value, error) {
 	if text == nil || err != nil {
 		return a.Default, err
 	}
-	return luart.DecodeJSON(string(text))
+	return luart.DecodeJSONContext(ctx, string(text))
 }
 
 type setArgs struct {
@@ -64,11 +64,11 @@ type setArgs struct {
 	Now   bool        `opt:"now" help:"true commits it at once, however the run ends"`
 }
 
-func (a setArgs) encode() (json.RawMessage, error) {
+func (a setArgs) encode(ctx context.Context) (json.RawMessage, error) {
 	if a.Value.Kind() == luart.KindNil {
 		return nil, nil
 	}
-	text, err := luart.EncodeJSON(a.Value, "")
+	text, err := luart.EncodeJSONContext(ctx, a.Value, "")
 	plain, ok := text.Literal()
 	if err == nil && !ok {
 		err = effect.Faultf(effect.KindArgument, "the state cannot hold a secret")
@@ -77,7 +77,7 @@ func (a setArgs) encode() (json.RawMessage, error) {
 }
 
 func set(ctx context.Context, a setArgs) (struct{}, error) {
-	value, err := a.encode()
+	value, err := a.encode(ctx)
 	if err != nil {
 		return struct{}{}, err
 	}
@@ -85,7 +85,7 @@ func set(ctx context.Context, a setArgs) (struct{}, error) {
 }
 
 func changed(ctx context.Context, a setArgs) (luart.Results, error) {
-	value, err := a.encode()
+	value, err := a.encode(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func changed(ctx context.Context, a setArgs) (luart.Results, error) {
 	}
 	var before luart.Value
 	if was != nil {
-		if before, err = luart.DecodeJSON(string(was)); err != nil {
+		if before, err = luart.DecodeJSONContext(ctx, string(was)); err != nil {
 			return nil, err
 		}
 	}

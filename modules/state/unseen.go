@@ -21,14 +21,14 @@ type unseenArgs struct {
 }
 
 // fingerprint is short whatever the item's size, and the same for any order of its fields.
-func (a unseenArgs) fingerprint(i int) (string, error) {
+func (a unseenArgs) fingerprint(ctx context.Context, i int) (string, error) {
 	value := a.Items[i]
 	if a.By != "" {
 		if value = value.Get(a.By); value.Kind() == luart.KindNil || value.Kind() == luart.KindNull {
 			return "", effect.Faultf(effect.KindArgument, "item %d has no field %q", i+1, a.By)
 		}
 	}
-	text, err := setArgs{Value: value}.encode()
+	text, err := setArgs{Value: value}.encode(ctx)
 	if err == nil {
 		text, err = json.Marshal(unordered(text))
 	}
@@ -84,7 +84,7 @@ func unseen(ctx context.Context, a unseenArgs) (luart.Value, error) {
 	now := memory{counts: make(map[string]int, len(a.Items))}
 	var fresh []luart.Value
 	for i, item := range a.Items {
-		mark, err := a.fingerprint(i)
+		mark, err := a.fingerprint(ctx, i)
 		if err != nil {
 			return luart.Value{}, err
 		}

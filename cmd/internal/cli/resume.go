@@ -55,7 +55,8 @@ func (c watching) resume(s *session, id string, o workflows.ResumeOptions) error
 
 type undoCmd struct {
 	followFlags
-	Yes bool `short:"y" help:"Do not ask."`
+	Yes   bool `short:"y" help:"Do not ask."`
+	Force bool `help:"Also remove and overwrite files that may be the last copy of something."`
 }
 
 func (undoCmd) Help() string {
@@ -64,6 +65,7 @@ func (undoCmd) Help() string {
 
 func (c *undoCmd) Run(s *session) error {
 	o := c.options()
+	o.Discard = c.Force
 	engine, err := c.open(s)
 	if err != nil {
 		return err

@@ -148,8 +148,11 @@ func (k *keeper) Spend(ctx context.Context, a *guard.Approval) (bool, error) {
 }
 
 // Keep commits to the state in the workflow's ledger.
-func (k *keeper) Keep(ctx context.Context, a *guard.Approval, changes guard.Values) error {
-	c := change{Set: guard.Values{}}
+func (k *keeper) Keep(ctx context.Context, a *guard.Approval, seen, changes guard.Values) error {
+	c := change{Set: guard.Values{}, Seen: map[string]string{}}
+	for key, value := range seen {
+		c.Seen[key] = fingerprint(value)
+	}
 	for key, value := range changes {
 		if value == nil {
 			c.Remove = append(c.Remove, key)

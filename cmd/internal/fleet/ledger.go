@@ -1,13 +1,18 @@
 package fleet
 
 import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // A workflow that lives on starts a fresh history at either figure. Temporal's own limits are
@@ -53,6 +58,27 @@ type change struct {
 	Tokens   int64        `json:"tokens,omitempty"`
 	Set      guard.Values `json:"set,omitempty"`
 	Remove   []string     `json:"remove,omitempty"`
+	// Seen has the fingerprint of each value that the run used.
+	Seen map[string]string `json:"seen,omitempty"`
+}
+
+// fingerprint is the same for a value before and after Temporal has encoded it.
+func fingerprint(value json.RawMessage) string {
+	encoded, _ := json.Marshal(value) // the state holds valid JSON
+	sum := sha256.Sum256(encoded)
+	return base64.RawStdEncoding.EncodeToString(sum[:12])
+}
+
+// stale refuses a change that was made from values which another run has replaced since.
+func (l *ledger) stale(c change) error {
+	for _, key := range slices.Sorted(maps.Keys(c.Seen)) {
+		if fingerprint(l.State[key]) != c.Seen[key] {
+			fault := effect.Faultf(effect.KindStorage, "another run changed the state under %q while this one ran, so this run's changes to the state were not kept", key).
+				Hintf("runs that use the same keys must not overlap on the fleet; submit it again when the other has ended")
+			return temporal.NewApplicationError(fault.Message, string(fault.Kind), fault)
+		}
+	}
+	return nil
 }
 
 func (l *ledger) stateAfter(c change) guard.Values {
@@ -80,6 +106,10 @@ type receipt struct {
 
 func (l *ledger) apply(ctx workflow.Context, c change) (receipt, error) {
 	if c.Budget == nil {
+		// Updates that arrive together are all vetted before the first is applied, so this is checked here.
+		if err := l.stale(c); err != nil {
+			return receipt{}, err
+		}
 		l.State = l.stateAfter(c)
 		return receipt{}, nil
 	}
