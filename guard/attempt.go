@@ -62,7 +62,7 @@ func (c *call) attempt(ctx context.Context) error {
 	}
 	defer h.close()
 	err := c.perform(ctx, h)
-	g.masker.Value(c.result)
+	c.forScript().Value(c.result)
 	if err != nil {
 		return err
 	}

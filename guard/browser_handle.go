@@ -194,6 +194,10 @@ func (b *Browser) Enter(address string) error {
 
 // Reveal returns text that is to be typed into a page or frame at an address, if its secrets may reach that site.
 func (b *Browser) Reveal(address string, text effect.Text) (string, error) {
+	text, err := b.session.gate.lift(text)
+	if err != nil {
+		return "", err
+	}
 	if len(text.Secrets()) > 0 {
 		if err := b.handOver(address, effect.Effect{Payload: []effect.Text{text}}); err != nil {
 			return "", err

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -49,6 +50,9 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 			return err
 		},
 		verify: func() error { return nil },
+	}
+	if err := c.liftMasks(d); err != nil {
+		return result, err
 	}
 	if v, ok := d.(Verifier[R]); ok {
 		c.verify = func() error { return v.Verify(result) }
@@ -101,6 +105,8 @@ type call struct {
 	recalled, beyond bool
 	// before is the earlier try of a call that is made again.
 	before *recalled
+	// content is that of the effect, in pieces, if it holds masks.
+	content []mask.Piece
 	// watched are the files whose changes the outcome lists.
 	watched []watchedFile
 }
@@ -191,6 +197,9 @@ func (c *call) admit(ctx context.Context) (err error) {
 	if c.ruling, err = g.judge.rule(c.Effect); err == nil {
 		c.summary = g.Mask(c.summary)
 		err = c.authorize(ctx)
+	}
+	if err == nil {
+		err = c.checkContent()
 	}
 	if err == nil {
 		return nil

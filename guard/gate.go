@@ -124,7 +124,8 @@ func (g *Guard) newGate(p *Plan, o Options, in admission) *Gate {
 		gate.memory.stored = make(Values, len(o.Carried.state))
 		maps.Copy(gate.memory.stored, o.Carried.state)
 	}
-	gate.vault = &vault{gate: gate, values: map[string]string{}, wrapped: map[string]string{}, tokens: map[string]bool{}}
+	gate.vault = &vault{gate: gate, values: map[string]string{}, wrapped: map[string]bool{}}
+	gate.masker.Seed(gate.seed)
 	if in.mode != modeTest { // a test is the same on every machine
 		g.settings.secrets().MaskEnvironment(&gate.masker)
 	}

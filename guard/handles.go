@@ -23,6 +23,10 @@ type Handles struct {
 
 // Reveal returns the bytes of text, whose secrets the effect must carry.
 func (h *Handles) Reveal(text effect.Text) (string, error) {
+	text, err := h.call.gate.lift(text)
+	if err != nil {
+		return "", err
+	}
 	if plain, ok := text.Literal(); ok {
 		return plain, nil
 	}

@@ -48,7 +48,7 @@ func (h *Handles) Run(ctx context.Context, to Streams) (Exit, error) {
 	if to.Quiet {
 		stdout = to.Stdout
 	}
-	out, errs := c.gate.masker.Writer(stdout), c.gate.masker.Writer(tee{c, to.Stderr})
+	out, errs := c.forScript().Writer(stdout), c.forScript().Writer(tee{c, to.Stderr})
 	job.Stdout, job.Stderr = out, errs
 	if file, ok := to.Stdout.(*File); ok {
 		job.Stdout = file.file
@@ -148,7 +148,11 @@ type tee struct {
 }
 
 func (t tee) Write(data []byte) (int, error) {
-	if err := t.call.gate.log(data, t.call); err != nil {
+	logged := data
+	if g := t.call.gate; g.masker.HasTokens() {
+		logged = []byte(g.masker.Show(string(data)))
+	}
+	if err := t.call.gate.log(logged, t.call); err != nil {
 		return 0, err
 	}
 	return t.to.Write(data)

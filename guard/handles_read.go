@@ -102,7 +102,7 @@ func (h *Handles) Stream(path string) (Stream, error) {
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil && uint64(f.Fd()) > limit.Cur/2 {
 		runtime.GC()
 	}
-	return Stream{reader: h.call.gate.masker.Reader(f), file: f}, nil
+	return Stream{reader: h.call.forScript().Reader(f), file: f}, nil
 }
 
 func (s *Stream) Read(p []byte) (int, error) {

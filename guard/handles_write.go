@@ -76,10 +76,14 @@ func (f *File) open(resolved string, mode fs.FileMode) (err error) {
 // Append adds content to the end of a file, making it and its folders. After a failure no part of it stays.
 func (h *Handles) Append(path, content string) error {
 	c, stays := h.call, 0
+	content, err := c.unmasked(content)
+	if err != nil {
+		return err
+	}
 	if c.before != nil {
 		content = c.gate.unwritten(c.before.Key, content)
 	}
-	err := h.write(path, func(resolved string) error {
+	err = h.write(path, func(resolved string) error {
 		return c.gate.backups.Append(c.key, resolved, content, func() (_ int, err error) {
 			stays, err = safefile.Append(resolved, content)
 			return stays, err
@@ -131,13 +135,20 @@ func (f *File) Write(data []byte) (int, error) {
 	return n, f.handles.fileFault("write", f.path, err)
 }
 
-// WriteString is Write, with no copy of the text.
-func (f *File) WriteString(text string) (int, error) {
+// WriteString is Write for the effect's Content. It puts the real bytes in place of any masks.
+func (f *File) WriteString(content string) (int, error) {
+	text, err := f.handles.call.unmasked(content)
+	if err != nil {
+		return 0, err
+	}
 	n, err := f.file.WriteString(text)
 	if f.written += int64(n); f.pending && f.written <= hashedFile {
 		_, _ = f.sum.WriteString(text[:n])
 	}
-	return n, f.handles.fileFault("write", f.path, err)
+	if err != nil {
+		return 0, f.handles.fileFault("write", f.path, err)
+	}
+	return len(content), nil
 }
 
 // Chmod gives the file a mode, whatever the umask and the mode of the file that it replaces. A device or pipe keeps its own.

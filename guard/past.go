@@ -158,7 +158,7 @@ func (p *past) put(e *recalled) {
 		if read := p.byKey[e.Key]; read != nil && !read.Changes {
 			read.Poor = true
 		}
-	case entryClock:
+	case entryClock, entryMask:
 	default:
 		// A change that lost its key to another may still turn up under a new one.
 		if old := p.byKey[e.Key]; old != nil {

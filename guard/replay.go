@@ -3,6 +3,7 @@ package guard
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/gob"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
 )
 
 // replay keeps all that a script learns from outside, masked, for as long as
@@ -47,6 +49,7 @@ const (
 	entryRejected           // a module could not use the result of the effect Key
 	entryBase               // the store had a value with this Digest under the key Summary of the state
 	entryCommit             // the run was about to commit such a value
+	entryMask               // a result holds Token
 )
 
 type replayEntry struct {
@@ -74,6 +77,7 @@ type replayEntry struct {
 
 	First, Count int
 	Millis       int64
+	Token        *mask.Token
 }
 
 // remember adds an entry, with the result that a pointer leads to if there is one.
@@ -102,7 +106,10 @@ func (g *Gate) withReplay(use func(*replay) error) (err error) {
 		r.buffer = bufio.NewWriter(r.file)
 		r.encoder = gob.NewEncoder(r.buffer)
 	}
-	if err := use(r); err != nil {
+	for _, token := range g.masker.Unsaved() {
+		err = cmp.Or(err, r.write(replayEntry{Kind: entryMask, Token: &token}, nil))
+	}
+	if err := cmp.Or(err, use(r)); err != nil {
 		return g.stop(storageFault(err))
 	}
 	return nil

@@ -102,6 +102,7 @@ func (g *Gate) prepare(ctx context.Context) (decisions []string, err error) {
 	}
 	if h.began() {
 		g.seed = h.last.start.Seed
+		g.recallMasks(ctx)
 	}
 	command := "wfa undo " + h.First.ID
 	if !o.Undo {

@@ -116,7 +116,7 @@ func (s *Session) handOver(gate *Gate) {
 	if last := s.last; last != nil {
 		gate.memory.changes = last.memory.changes
 		gate.memory.changes.Settle()
-		gate.vault.values, gate.vault.wrapped, gate.vault.tokens = last.vault.values, last.vault.wrapped, last.vault.tokens
+		gate.vault.values, gate.vault.wrapped = last.vault.values, last.vault.wrapped
 		gate.masker.Succeed(&last.masker)
 	}
 	s.last = gate

@@ -62,6 +62,9 @@ func GetState(ctx context.Context, key string) (json.RawMessage, error) {
 // useState takes the run's turn at the state, and returns the committed value of a key.
 func (s *scope) useState(ctx context.Context, key string) (json.RawMessage, error) {
 	g := s.gate
+	if g.masker.Holds(key) {
+		return nil, effect.Faultf(effect.KindArgument, "the key holds a secret")
+	}
 	g.mu.Lock()
 	value, seen := g.memory.seen[key]
 	g.mu.Unlock()
@@ -128,10 +131,9 @@ func SetState(ctx context.Context, key string, value json.RawMessage, now bool) 
 		return effect.Faultf(effect.KindLimit, "a key of the state has 1 to %d bytes, and a value up to %d MiB", maxStateKey, maxStateValue>>20)
 	}
 	g := s.gate
-	if g.masker.Holds(key) {
-		return effect.Faultf(effect.KindArgument, "the key holds a secret")
+	if err := g.checkState(Values{key: value}); err != nil {
+		return err
 	}
-	value = g.maskJSON(value)
 	committed, err := s.useState(ctx, key)
 	if err != nil {
 		return err
@@ -144,6 +146,17 @@ func SetState(ctx context.Context, key string, value json.RawMessage, now bool) 
 	g.memory.changes.Drop(key)
 	g.mu.Unlock()
 	return s.commitNow(ctx, key, value)
+}
+
+// checkState refuses what holds a secret or its mask. The store must not have the one, and the other would be a wrong value.
+func (g *Gate) checkState(values Values) error {
+	for key, value := range values {
+		if g.masker.Holds(key) || g.masker.Holds(string(value)) {
+			return effect.Faultf(effect.KindArgument, "the state cannot hold a secret, and %q or its value does", g.Mask(key)).
+				Hintf("leave it out, or pass the text through secret.redact first")
+		}
+	}
+	return nil
 }
 
 // stage keeps a write for the run's commit. With now, as in a dry run, it also stands as committed.
@@ -212,6 +225,9 @@ func (g *Gate) commitState(values Values, place effect.Place) error {
 	if len(values) == 0 || !g.keepsState() {
 		return nil
 	}
+	if err := g.checkState(values); err != nil { // a value may have become a secret since it was set
+		return err
+	}
 	for key, value := range values {
 		if err := g.noteState(entryCommit, key, value); err != nil {
 			return err
@@ -237,7 +253,7 @@ func (g *Gate) storeState(values Values) error {
 			if key = stateKey(g.plan.Path, key); value == nil {
 				err = tx.Delete(stores.TableState, key)
 			} else {
-				err = tx.Put(stores.TableState, key, g.maskJSON(value)) // it may have been wrapped since it was set
+				err = tx.Put(stores.TableState, key, value)
 			}
 			if err != nil {
 				return err

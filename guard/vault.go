@@ -13,9 +13,9 @@ import (
 type vault struct {
 	gate *Gate
 	mu   sync.Mutex
-	// values is by name, and wrapped by the text that stands in for a wrapped value. tokens has those values.
-	values, wrapped map[string]string
-	tokens          map[string]bool
+	// values is by name. wrapped has the values that the run has wrapped.
+	values  map[string]string
+	wrapped map[string]bool
 	// scrubs counts the passes over the run's files, and cost is what the latest took. due is set while one is put off.
 	scrubs int
 	cost   time.Duration
@@ -26,7 +26,7 @@ type vault struct {
 func (v *vault) Lookup(name string) (string, error) { return v.fetch(v.gate.alive, name) }
 
 // Hide implements [effect.Keeper].
-func (v *vault) Hide(value string) { v.gate.masker.Add("derived", value) }
+func (v *vault) Hide(value string) { v.gate.masker.Add(mask.Derived, value) }
 
 func (v *vault) fetch(ctx context.Context, name string) (string, error) {
 	v.mu.Lock()

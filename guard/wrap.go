@@ -31,11 +31,14 @@ func Wrap(ctx context.Context, label, value string) (effect.Text, error) {
 		return effect.Text{}, err
 	}
 	g, v, name := s.gate, s.gate.vault, WrappedName(label)
+	value, also, err := g.unmask(value)
+	if err != nil {
+		return effect.Text{}, err
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	value = v.unmask(value)
-	text, token := effect.Wrapped(name, value), strings.TrimSpace(value)
-	if v.tokens[token] || token == "" {
+	text, token := effect.Wrapped(name, value, also...), strings.TrimSpace(value)
+	if v.wrapped[token] || token == "" {
 		return text, nil
 	}
 	shown := name
@@ -43,20 +46,27 @@ func Wrap(ctx context.Context, label, value string) (effect.Text, error) {
 		shown = fmt.Sprintf("%s %d", name, len(v.wrapped)+1)
 	}
 	g.hide(shown, value)
-	v.wrapped["[secret "+shown+"]"] = token
-	v.tokens[token] = true
-	return text, v.scrubSoon()
+	v.wrapped[token] = true
+	if err := v.scrubSoon(); err != nil {
+		return text, err
+	}
+	return text, g.checkState(g.Changes())
 }
 
-// unmask puts back the wrapped values in a text, since a token that is fetched a second time arrives masked.
-func (v *vault) unmask(text string) string {
-	pieces := strings.SplitAfter(text, "]")
-	for i, piece := range pieces {
-		if at := strings.LastIndexByte(piece, '['); at >= 0 && v.wrapped[piece[at:]] != "" {
-			pieces[i] = piece[:at] + v.wrapped[piece[at:]]
+// unmask puts the real bytes back in a text, since a token that is fetched a second time arrives masked.
+// It also returns the named secrets among them, which keep their own grants.
+func (g *Gate) unmask(text string) (value string, secrets []string, err error) {
+	pieces, err := g.split(text)
+	if pieces == nil {
+		return text, nil, err
+	}
+	var b strings.Builder
+	for _, p := range pieces {
+		if b.WriteString(p.Text); p.Name != "" && !IsWrapped(g.grantedAs(p.Name)) {
+			secrets = append(secrets, g.grantedAs(p.Name))
 		}
 	}
-	return strings.Join(pieces, "")
+	return b.String(), secrets, nil
 }
 
 // Wrapped reports whether the run has wrapped a value, which records handed out before then may hold.

@@ -3,7 +3,11 @@
 // errors meant for people. It is data only, and imports nothing else of wfa.
 package effect
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // Describer is implemented by the arguments of a function that reaches outside
 // the process. The plan calls Effect on arguments read from the source, whose
@@ -108,35 +112,53 @@ func (e Effect) Writes() bool {
 // Secrets names every secret that the effect carries.
 func (e Effect) Secrets() []string {
 	var names []string
-	for t := range e.texts {
+	note := func(t Text) Text {
 		names = union(names, t.Secrets())
+		return t
+	}
+	for _, name := range e.Map(note).Names() {
+		note(name)
 	}
 	return names
 }
 
-func (e Effect) texts(yield func(Text) bool) {
-	all := append([]Text(nil), e.Payload...)
-	if c := e.Command; c != nil {
-		all = append(all, c.Line, c.Dir, c.Stdin)
-		for _, stage := range c.Stages {
-			all = append(all, stage...)
-		}
-		for _, value := range c.Env {
-			all = append(all, value)
-		}
-	}
-	if e.Request != nil {
-		all = append(all, e.Request.URL)
+// Names returns the texts that name a file, a folder or a use. None of them may hold a secret.
+func (e Effect) Names() (names []Text) {
+	if e.Command != nil {
+		names = append(names, e.Command.Dir)
 	}
 	for _, f := range e.Files {
-		all = append(all, f.Path)
+		names = append(names, f.Path)
 	}
 	for _, u := range e.Uses {
-		all = append(all, u.Name)
+		names = append(names, u.Name)
 	}
-	for _, t := range all {
-		if !yield(t) {
-			return
+	return names
+}
+
+// Map returns a copy of the effect in which fn has replaced each text that may hold a secret.
+func (e Effect) Map(fn func(Text) Text) Effect {
+	each := func(texts []Text) []Text {
+		texts = slices.Clone(texts)
+		for i, t := range texts {
+			texts[i] = fn(t)
 		}
+		return texts
 	}
+	e.Payload = each(e.Payload)
+	if e.Command != nil {
+		c := *e.Command
+		c.Line, c.Stdin, c.Stages, c.Env = fn(c.Line), fn(c.Stdin), slices.Clone(c.Stages), maps.Clone(c.Env)
+		for i, stage := range c.Stages {
+			c.Stages[i] = each(stage)
+		}
+		for name, value := range c.Env {
+			c.Env[name] = fn(value)
+		}
+		e.Command = &c
+	}
+	if r := e.Request; r != nil {
+		e.Request = &Request{Method: r.Method, URL: fn(r.URL)}
+	}
+	return e
 }

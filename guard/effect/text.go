@@ -52,9 +52,9 @@ func Secret(name string) Text {
 	return hidden(name, []string{name}, func(k Keeper) (string, error) { return k.Lookup(name) })
 }
 
-// Wrapped returns a handle, granted under name, for a value that the run fetched.
-func Wrapped(name, value string) Text {
-	return hidden(name, []string{name}, func(Keeper) (string, error) { return value, nil })
+// Wrapped returns a handle, granted under name, for a value that the run fetched. also names further secrets that it holds.
+func Wrapped(name, value string, also ...string) Text {
+	return hidden(name, union([]string{name}, also), func(Keeper) (string, error) { return value, nil })
 }
 
 func hidden(label string, names []string, reveal func(Keeper) (string, error)) Text {

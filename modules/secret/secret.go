@@ -27,6 +27,12 @@ func Module() luart.Module {
 				Example: "local token = secret.wrap(http.post(\"https://api.example.com/token\"):json().access_token)\n" +
 					`http.get("https://api.example.com/items", { auth = { bearer = token } })`,
 			}, wrap),
+			luart.Declare("redact", luart.Doc{
+				Help: "Returns text with `[secret NAME]` in place of each secret in it, so that it can be written or sent anywhere.",
+				More: "Where a file, an answer or a command's output held a secret, the script gets a mask. " +
+					"That mask can only go back into the same file, or to a site or program that is approved for the secret.",
+				Example: `fs.write("settings.txt", secret.redact(shell.run{ "echo", "the settings" }.stdout))`,
+			}, redact),
 		},
 	}
 }
@@ -67,4 +73,12 @@ func wrap(ctx context.Context, a wrapArgs) (effect.Text, error) {
 		return a.Value, nil
 	}
 	return guard.Wrap(ctx, a.Label, value)
+}
+
+type redactArgs struct {
+	Text effect.Text `arg:"text"`
+}
+
+func redact(ctx context.Context, a redactArgs) (string, error) {
+	return guard.Mask(ctx, a.Text.String()), nil
 }

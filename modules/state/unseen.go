@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 
+	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 )
@@ -30,7 +31,8 @@ func (a unseenArgs) fingerprint(ctx context.Context, i int) (string, error) {
 	}
 	text, err := setArgs{Value: value}.encode(ctx)
 	if err == nil {
-		text, err = json.Marshal(unordered(text))
+		// A mask differs from run to run, and must not make an item new.
+		text, err = json.Marshal(unordered([]byte(guard.Redact(ctx, string(text)))))
 	}
 	sum := sha256.Sum256(text)
 	return base64.StdEncoding.EncodeToString(sum[:12]), err

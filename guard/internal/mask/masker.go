@@ -15,13 +15,33 @@ import (
 // secret that is masked. Anything shorter turns up in ordinary text.
 const MinLength = 6
 
-// Masker replaces secrets with "[secret NAME]". The zero Masker is ready, and
-// safe for concurrent use.
+// Derived is the name of every value that was made from a secret.
+const Derived = "derived"
+
+// Masker replaces secrets, and the tokens that stand for them, with "[secret NAME]".
+// The zero Masker is ready, and safe for concurrent use. Only [Masker.ForScript] needs a [Masker.Seed] first.
 type Masker struct {
 	armed atomic.Bool
 	mu    sync.RWMutex
 	index *index
+	// values has the first value of each named secret.
+	values map[string]string
+	tokens *tokens
 }
+
+func shownAs(name string) string { return "[secret " + name + "]" }
+
+// View is a way to write the masks. It writes either tokens, or the masks that people see.
+type View struct {
+	masker *Masker
+	tokens bool
+	source string
+}
+
+// ForScript returns a view that writes tokens. source is the real path of the file that the text comes from, or "".
+func (m *Masker) ForScript(source string) View { return View{m, true, source} }
+
+func (m *Masker) forPeople() View { return View{masker: m} }
 
 // Add makes a secret known. It reports false, and masks nothing, if the value
 // is shorter than [MinLength].
@@ -33,25 +53,28 @@ func (m *Masker) Add(name, value string) (ok bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.index == nil {
-		m.index = new(index)
+		m.index, m.values = new(index), map[string]string{}
 	}
-	label := "[secret " + name + "]"
 	for _, p := range patterns {
-		m.index.add(p, label)
+		m.index.add(p, name)
+	}
+	if name != Derived && m.values[name] == "" {
+		m.values[name] = value
+		m.rebuildAll(name)
 	}
 	m.armed.Store(true)
 	return true
 }
 
-// Holds reports whether s holds a secret.
+// Holds reports whether s holds a secret, or a token.
 func (m *Masker) Holds(s string) (holds bool) {
 	m.scan(s, 0, true, func(match) { holds = true })
-	return holds
+	return holds || m.Show(s) != s
 }
 
 // String returns s with its secrets masked.
 func (m *Masker) String(s string) string {
-	if masked := m.replace(s); masked != nil {
+	if masked := m.forPeople().replace(s); masked != nil {
 		return view(masked)
 	}
 	return s
@@ -59,7 +82,7 @@ func (m *Masker) String(s string) string {
 
 // Bytes returns b itself if it holds no secret, and otherwise a masked copy.
 func (m *Masker) Bytes(b []byte) []byte {
-	if masked := m.replace(view(b)); masked != nil {
+	if masked := m.forPeople().replace(view(b)); masked != nil {
 		return masked
 	}
 	return b
@@ -92,14 +115,14 @@ func blot(secret []byte) {
 func (m *Masker) Succeed(earlier *Masker) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.index = earlier.index
+	m.index, m.values, m.tokens = earlier.index, earlier.values, earlier.tokens
 	m.armed.Store(m.index != nil)
 }
 
-// replace returns nil if text holds no secret.
-func (m *Masker) replace(text string) []byte {
-	var e editor
-	m.scan(text, 0, true, func(found match) {
+// replace returns nil if text needs no change.
+func (v View) replace(text string) []byte {
+	e := editor{View: v}
+	v.masker.scan(text, 0, true, func(found match) {
 		if e.out == nil {
 			e.out = make([]byte, 0, len(text)+len(found.label))
 		}
@@ -107,6 +130,12 @@ func (m *Masker) replace(text string) []byte {
 	})
 	if e.out != nil {
 		e.keep(text, len(text))
+		text = view(e.out)
+	}
+	if !v.tokens {
+		if shown := v.masker.Show(text); shown != text {
+			return []byte(shown)
+		}
 	}
 	return e.out
 }
@@ -123,10 +152,11 @@ func (m *Masker) scan(text string, from int, final bool, found func(match)) (und
 
 // editor builds masked text from matches, which come in order of their start.
 type editor struct {
+	View
 	out []byte
 	// done is how much of the text has been kept or hidden.
 	done int
-	// label is the last one written. Matches of one secret that overlap share it.
+	// label names the secret that was hidden last. Matches of one secret that overlap share a mask.
 	label string
 }
 
@@ -141,9 +171,12 @@ func (e *editor) hide(text string, m match) {
 	if m.end <= e.done {
 		return
 	}
-	if m.start >= e.done || m.label != e.label {
-		e.keep(text, m.start)
-		e.out = append(e.out, m.label...)
+	skip := max(0, e.done-m.start)
+	silent := skip > 0 && m.label == e.label
+	if e.keep(text, m.start); e.tokens {
+		e.out = append(e.out, e.masker.tokenFor(m.label, text[m.start:m.end], skip, silent, e.source)...)
+	} else if !silent {
+		e.out = append(e.out, shownAs(m.label)...)
 	}
 	e.done, e.label = m.end, m.label
 }

@@ -3,6 +3,7 @@ package mask
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"unicode"
@@ -40,8 +41,8 @@ func secretMembers(found []string, key string, value any) []string {
 			found = secretMembers(found, key, item)
 		}
 	case map[string]any:
-		for key, member := range value {
-			found = secretMembers(found, key, member)
+		for _, key := range slices.Sorted(maps.Keys(value)) { // a Recipe counts the patterns
+			found = secretMembers(found, key, value[key])
 		}
 	}
 	return found

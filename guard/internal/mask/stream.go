@@ -47,8 +47,11 @@ func (f *filter) next(p []byte, final bool) []byte {
 // Writer returns a writer that masks what it passes to w, however a secret is
 // split across writes. It holds back only a tail that could begin a secret.
 // Close writes that tail, and does not close w.
-func (m *Masker) Writer(w io.Writer) io.WriteCloser {
-	return &writer{filter: filter{masker: m}, to: w}
+func (m *Masker) Writer(w io.Writer) io.WriteCloser { return m.forPeople().Writer(w) }
+
+// Writer is [Masker.Writer] for the view.
+func (v View) Writer(w io.Writer) io.WriteCloser {
+	return &writer{filter: filter{masker: v.masker, editor: editor{View: v}}, to: w}
 }
 
 type writer struct {
@@ -79,8 +82,8 @@ func (w *writer) pass(p []byte, final bool) (err error) {
 }
 
 // Reader returns a reader of r's text with its secrets masked.
-func (m *Masker) Reader(r io.Reader) io.Reader {
-	return &reader{filter: filter{masker: m}, from: r}
+func (v View) Reader(r io.Reader) io.Reader {
+	return &reader{filter: filter{masker: v.masker, editor: editor{View: v}}, from: r}
 }
 
 type reader struct {

@@ -27,7 +27,7 @@ func checkSplits(t *testing.T, m *Masker, text string, random *rand.Rand) {
 		pieces, rest = append(pieces, strings.NewReader(rest[:n])), rest[n:]
 	}
 	w.Close()
-	read, err := io.ReadAll(m.Reader(iotest.DataErrReader(io.MultiReader(pieces...))))
+	read, err := io.ReadAll(m.forPeople().Reader(iotest.DataErrReader(io.MultiReader(pieces...))))
 	if want := m.String(text); out.String() != want || string(read) != want || err != nil {
 		t.Fatalf("text %q\nwhole   %q\nwritten %q\nread    %q, %v", text, want, &out, read, err)
 	}
@@ -112,11 +112,11 @@ func TestEndlessMatchTakesBoundedMemory(t *testing.T) {
 
 func TestReader(t *testing.T) {
 	m := masker(t, "hunter22")
-	if err := iotest.TestReader(m.Reader(strings.NewReader("a hunter22 b hunt")), []byte("a "+label+" b hunt")); err != nil {
+	if err := iotest.TestReader(m.forPeople().Reader(strings.NewReader("a hunter22 b hunt")), []byte("a "+label+" b hunt")); err != nil {
 		t.Error(err)
 	}
 	dropped := errors.New("connection dropped")
-	got, err := io.ReadAll(m.Reader(io.MultiReader(strings.NewReader("a hunter2"), iotest.ErrReader(dropped))))
+	got, err := io.ReadAll(m.forPeople().Reader(io.MultiReader(strings.NewReader("a hunter2"), iotest.ErrReader(dropped))))
 	if string(got) != "a " || !errors.Is(err, dropped) {
 		t.Errorf("read %q, %v", got, err)
 	}

@@ -5,15 +5,36 @@ import "reflect"
 // Value masks, in place, every string and []byte that can be reached from ptr
 // through exported fields, pointers, interfaces, slices, arrays and maps, whose
 // keys count too.
-func (m *Masker) Value(ptr any) {
-	if m.armed.Load() {
-		w := walker{masker: m}
+func (m *Masker) Value(ptr any) { m.forPeople().Value(ptr) }
+
+// Value is [Masker.Value] for the view.
+func (v View) Value(ptr any) {
+	if v.masker.armed.Load() || v.masker.HasTokens() {
+		w := walker{replace: v.replace}
 		w.walk(reflect.ValueOf(ptr))
 	}
 }
 
+// Finds reports whether a token can be reached from value as by [Masker.Value], or lies in a text with secrets.
+func (m *Masker) Finds(value any) (found bool) {
+	w := walker{readsTexts: true, replace: func(s string) []byte {
+		found = found || m.Show(s) != s
+		return nil
+	}}
+	w.walk(reflect.ValueOf(value))
+	return found
+}
+
+// text is a string that may hold secrets, and keeps its parts to itself.
+type text interface {
+	Secrets() []string
+	String() string
+}
+
 type walker struct {
-	masker *Masker
+	// replace returns nil for a string that stays as it is.
+	replace    func(string) []byte
+	readsTexts bool
 	// seen holds the references followed, which may form a cycle.
 	seen map[reference]bool
 }
@@ -28,11 +49,16 @@ type reference struct {
 func (w *walker) walk(v reflect.Value) (changed bool) {
 	switch v.Kind() {
 	case reflect.String:
-		if masked := w.masker.replace(v.String()); masked != nil && v.CanSet() {
+		if masked := w.replace(v.String()); masked != nil && v.CanSet() {
 			v.SetString(view(masked))
 			return true
 		}
 	case reflect.Struct:
+		if w.readsTexts && v.CanInterface() {
+			if t, ok := v.Interface().(text); ok {
+				w.replace(t.String())
+			}
+		}
 		for i := range v.NumField() {
 			if field := v.Field(i); field.CanInterface() || v.Type().Field(i).Anonymous {
 				changed = w.walk(field) || changed
@@ -56,7 +82,7 @@ func (w *walker) walk(v reflect.Value) (changed bool) {
 			if w.first(v, v.Len()) {
 				w.walkItems(v)
 			}
-		} else if masked := w.masker.replace(view(v.Bytes())); masked != nil && v.CanSet() {
+		} else if masked := w.replace(view(v.Bytes())); masked != nil && v.CanSet() {
 			v.SetBytes(masked)
 			return true
 		}

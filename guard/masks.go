@@ -1,0 +1,224 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+)
+
+// A script gets a token wherever a result held a secret. No token leaves the process in place of the real bytes.
+// Towards a site or a program it becomes a handle of its secret, which needs the usual grant. In a file's content it
+// is turned back if that file is where it came from. Anywhere else the call fails before it starts.
+
+const redactHint = "to keep or send the text with [secret NAME] in it, pass it through secret.redact first"
+
+// Redact returns text with each mask in it as people see it, so that it can go anywhere.
+func Redact(ctx context.Context, text string) string {
+	s, err := scopeOf(ctx)
+	if err != nil {
+		return text
+	}
+	return s.gate.masker.Show(text)
+}
+
+// split is [mask.Masker.Split], and fails unless the real bytes of every token are known.
+func (g *Gate) split(text string) ([]mask.Piece, error) {
+	pieces, err := g.masker.Split(text)
+	if err != nil {
+		return nil, effect.Faultf(effect.KindArgument, "the text holds a masked secret that was cut or encoded, so its real bytes cannot be put back").Hintf(redactHint)
+	}
+	if at := slices.IndexFunc(pieces, func(p mask.Piece) bool { return p.Name != "" && p.Text == "" }); at >= 0 {
+		return nil, effect.Faultf(effect.KindArgument, "the text holds masked secret %q, whose real bytes cannot be put back here", pieces[at].Name).Hintf(redactHint)
+	}
+	return pieces, nil
+}
+
+// lift makes a handle of each token in a text.
+func (g *Gate) lift(text effect.Text) (effect.Text, error) {
+	if !g.masker.HasTokens() {
+		return text, nil
+	}
+	var lifted []effect.Text
+	for _, part := range text.Parts() {
+		pieces, err := g.split(part.Text)
+		if err != nil {
+			return text, err
+		} else if pieces == nil || part.Kind != effect.Literal {
+			lifted, pieces = append(lifted, effect.FromParts(part)), nil
+		}
+		for _, p := range pieces {
+			switch p.Name {
+			case "":
+				lifted = append(lifted, effect.Plain(p.Text))
+			case mask.Derived:
+				return text, effect.Faultf(effect.KindArgument, "the text holds a masked value that was made from a secret").Hintf("make it from the secret's handle again, or pass the text through secret.redact")
+			default:
+				lifted = append(lifted, effect.Wrapped(g.grantedAs(p.Name), p.Text))
+			}
+		}
+	}
+	return effect.Join(lifted...), nil
+}
+
+// grantedAs returns the name under which grants know a masked secret. The masker numbers
+// wrapped values, and knows a secret of the environment by its variable.
+func (g *Gate) grantedAs(name string) string {
+	name, _, _ = strings.Cut(name, " ")
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, grant := range g.grants.all {
+		if grant.Kind == GrantSecret && SecretEnv(grant.Value) == SecretEnv(name) {
+			return grant.Value
+		}
+	}
+	return name
+}
+
+// liftMasks prepares a call whose arguments, which d holds, may have tokens in them.
+func (c *call) liftMasks(d effect.Describer) error {
+	g := c.gate
+	if !g.masker.HasTokens() {
+		return nil
+	}
+	for _, name := range c.Names() {
+		if shown := g.masker.Show(name.String()); shown != name.String() {
+			return effect.Faultf(effect.KindArgument, "the name %s holds a secret", shown)
+		}
+	}
+	var failure error
+	carried := false
+	c.Effect = c.Map(func(text effect.Text) effect.Text {
+		lifted, err := g.lift(text)
+		failure, carried = errors.Join(failure, err), carried || lifted.String() != text.String()
+		return lifted
+	})
+	content, err := g.split(c.Content)
+	if err = errors.Join(failure, err); err != nil {
+		return effect.AsFault(err, effect.KindArgument)
+	}
+	if content != nil && !c.Writes() || content == nil && !carried && g.masker.Finds(d) {
+		return effect.Faultf(effect.KindArgument, "the text holds a masked secret, which cannot go there").Hintf(redactHint)
+	}
+	c.content, c.Content, c.Caption = content, g.masker.Show(c.Content), g.masker.Show(c.Caption)
+	return nil
+}
+
+// checkContent lets the tokens in a file's content through, if they are going back where they came from.
+func (c *call) checkContent() error {
+	if c.content == nil {
+		return nil
+	}
+	file := c.files[slices.IndexFunc(c.files, func(f resolvedFile) bool { return f.Access != effect.Read })]
+	var old string
+	if info, err := os.Stat(file.real); err == nil && info.Mode().IsRegular() {
+		data, _ := os.ReadFile(file.real) // what cannot be read holds nothing that we know of
+		old = string(data)
+	}
+	var at quoting
+	was := map[string][]quoting{}
+	for _, p := range c.content {
+		if p.Name == "" {
+			at = at.after(p.Text)
+			continue
+		}
+		if _, looked := was[p.Masked]; !looked {
+			was[p.Masked] = quotingsOf(p.Masked, old)
+		}
+		// The secret may have been replaced since an earlier run read it, so the file must still hold it, or be that run's work.
+		read := slices.Contains(p.Files, file.real) && (!p.Recalled || c.gate.past.wrote(file.real))
+		switch {
+		case was[p.Masked] == nil && !read:
+			return effect.Faultf(effect.KindArgument, "the text holds secret %q, which can only go back into the file that it came from, and not to %s", p.Name, file.Path).
+				Hintf("to copy a file whole, use fs.copy; " + redactHint)
+		case was[p.Masked] != nil && needsQuotes(p.Text) && !slices.Contains(was[p.Masked], at):
+			return effect.Faultf(effect.KindArgument, "secret %q would be quoted in another way than %s has it, and could be misread", p.Name, file.Path).
+				Hintf("change the file as text, with fs.read and gsub, and leave the quotes around the secret as they are")
+		}
+	}
+	return nil
+}
+
+// unmasked returns text for a file, with the real bytes in place of the tokens that checkContent has let through.
+func (c *call) unmasked(text string) (string, error) {
+	pieces, err := c.gate.split(text)
+	if pieces == nil {
+		return text, err
+	}
+	var b strings.Builder
+	for _, p := range pieces {
+		if p.Name != "" && !slices.ContainsFunc(c.content, func(checked mask.Piece) bool { return checked.Masked == p.Masked }) {
+			return "", effect.Faultf(effect.KindArgument, "the text holds secret %q, which cannot go to a file", p.Name).Hintf(redactHint)
+		}
+		b.WriteString(p.Text)
+	}
+	return b.String(), nil
+}
+
+// quoting is the quotation mark that is open at some point of a line, or 0.
+type quoting byte
+
+func (q quoting) after(text string) quoting {
+	if at := strings.LastIndexByte(text, '\n'); at >= 0 {
+		q, text = 0, text[at:]
+	}
+	for i := 0; i < len(text); i++ {
+		switch c := quoting(text[i]); {
+		case c == '\\':
+			i++
+		case c == q:
+			q = 0
+		case q == 0 && (c == '"' || c == '\''):
+			q = c
+		}
+	}
+	return q
+}
+
+// quotingsOf returns how a text is quoted at each place where it stands in another, or nil if there is none.
+func quotingsOf(text, in string) (found []quoting) {
+	var q quoting
+	for before, rest, ok := strings.Cut(in, text); ok; before, rest, ok = strings.Cut(rest, text) {
+		if q = q.after(before); !slices.Contains(found, q) {
+			found = append(found, q)
+		}
+	}
+	return found
+}
+
+// needsQuotes reports whether a text means something else in YAML, CSV or a shell when its quotes change.
+// An encoder that sees only the token cannot know that.
+func needsQuotes(text string) bool {
+	return strings.ContainsAny(text, " \t\r\n\"'`\\,;#${}[]") || strings.ContainsAny(text[:1], "!&*?|>%@-:") || strings.Trim(text, "0123456789.") == ""
+}
+
+// forScript returns the masker as it masks the call's result.
+func (c *call) forScript() mask.View {
+	var source string
+	if c.Command == nil && c.Request == nil && len(c.files) == 1 && !c.Writes() {
+		source = c.files[0].real
+	}
+	return c.gate.masker.ForScript(source)
+}
+
+// recallMasks makes the tokens in the results of earlier runs known.
+func (g *Gate) recallMasks(ctx context.Context) {
+	g.masker.Seed(g.seed)
+	for _, e := range g.past.all {
+		if e.Kind != entryMask || g.masker.Recall(*e.Token) {
+			continue
+		}
+		if CheckSecretName(e.Token.Name) == nil && e.Token.Name != mask.Derived {
+			_, _ = g.vault.fetch(ctx, e.Token.Name) // without it, a call that needs the bytes fails
+		}
+	}
+}
+
+// wrote reports whether an earlier run changed the file at a real path.
+func (p *past) wrote(path string) bool {
+	return slices.ContainsFunc(p.all, func(e *recalled) bool { return e.Changes && e.Fault == nil && slices.Contains(e.Files, path) })
+}
