@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -121,8 +122,8 @@ func (g *Guard) amend(path string, change func(*Approval) error) (*Approval, err
 func (g *Guard) audit(a *Approval, call, summary string, grants Grants) error {
 	return g.store.Log(stores.Record{
 		Time: g.settings.Now(), Kind: stores.KindApproval, Workflow: a.Workflow, Path: a.Path, Actor: g.Actor(),
-		Call: call, Summary: summary, Status: stores.StatusSuccess,
-		Detail: Detail{Seal: a.Seal, Grants: grants.Strings()}.encode(),
+		Call: call, Summary: mask.Addresses(summary), Status: stores.StatusSuccess,
+		Detail: withoutCredentials(Detail{Seal: a.Seal, Grants: grants.Strings()}.encode()),
 	})
 }
 

@@ -51,6 +51,7 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 		},
 		verify: func() error { return nil },
 	}
+	c.expandHome(ctx)
 	if err := c.liftMasks(d); err != nil {
 		return result, err
 	}

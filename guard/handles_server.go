@@ -99,7 +99,7 @@ type Server struct {
 func (s *Service) Start(command []string, dir string, env map[string]string) (*Server, error) {
 	g := s.handles.call.gate
 	own := g.guard.settings.env()
-	path := g.guard.Locate(own.ExpandHome(command[0]))
+	path := g.guard.Locate(command[0])
 	if path == "" {
 		return nil, effect.Faultf(effect.KindCommand, "cannot find the program %q", command[0]).Hintf("install it, or give its full path in config.toml")
 	}
@@ -108,7 +108,7 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 		child = child.With(name, value)
 	}
 	job := proc.Job{
-		Stages: []proc.Stage{{Path: path, Args: command}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: grace, Mark: s.handles.call.mark(),
+		Stages: []proc.Stage{{Path: path, Args: expanded(own, command)}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: grace, Mark: s.handles.call.mark(),
 	}
 	stdin, input, err := os.Pipe()
 	if err != nil {
@@ -168,4 +168,13 @@ func (l serverLog) Write(data []byte) (int, error) {
 	l.said = append(l.said, data...)
 	l.said = l.said[max(len(l.said)-lastWords, 0):]
 	return len(data), l.gate.log(data, nil)
+}
+
+// expanded returns the words of a command of the config, with the home folder in place of each leading "~/".
+func expanded(env environ.Vars, command []string) []string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = env.ExpandHome(word)
+	}
+	return words
 }

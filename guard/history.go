@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"slices"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -98,6 +99,9 @@ func (g *Guard) fill(h *History, origin string, named *pastRun) error {
 		return pruned(origin)
 	}
 	h.First, h.Last, h.Inputs, h.PATH = h.runs[0].Run, h.last.Run, h.last.start.Inputs, h.runs[0].start.PATH
+	if whole, err := os.ReadFile(g.store.RunFile(h.Last.ID, inputsFile)); err == nil {
+		h.Inputs = whole
+	}
 	return nil
 }
 

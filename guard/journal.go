@@ -1,12 +1,11 @@
 package guard
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
-	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
@@ -29,11 +28,18 @@ func (g *Gate) begin(detail Detail) error {
 		Actor: g.guard.Actor(), Summary: cmp.Or(g.options.Cause, g.mode), Status: stores.StatusRunning,
 	}
 	detail.Inputs = g.maskJSON(detail.Inputs)
+	inputs := detail.Inputs
+	detail.Inputs = withoutCredentials(inputs)
 	detail.Due = g.options.Due
 	start.Detail = detail.encode()
 	if g.keeping != keepNothing {
 		var err error
 		if g.journal, err = g.guard.store.Begin(start); err != nil {
+			return err
+		}
+	}
+	if len(inputs) > 0 && !bytes.Equal(inputs, detail.Inputs) { // a resume needs them whole
+		if _, err := g.Keep(inputsFile, inputs); err != nil {
 			return err
 		}
 	}
@@ -46,8 +52,8 @@ func (g *Gate) write(r stores.Record, keep func(*stores.Journal, stores.Record) 
 	if r.Time.IsZero() {
 		r.Time = g.guard.settings.Now()
 	}
-	r.Summary, r.Step, r.Error, r.Site = g.Mask(r.Summary), g.Mask(r.Step), effect.Clip(g.Mask(r.Error)), g.Mask(r.Site)
-	r.Detail = g.maskJSON(r.Detail)
+	r.Summary, r.Step, r.Error, r.Site = g.forRecord(r.Summary), g.forRecord(r.Step), effect.Clip(g.forRecord(r.Error)), g.Mask(r.Site)
+	r.Detail = withoutCredentials(g.maskJSON(r.Detail))
 	if g.options.Undo || g.undoesOnFailure() || g.keeping == keepLazily && g.journal == nil {
 		g.mu.Lock()
 		g.records = append(g.records, r)
@@ -152,37 +158,3 @@ func plainError(err error) error {
 	return err
 }
 
-// Mask hides every secret that the run knows.
-func (g *Gate) Mask(s string) string { return g.masker.String(s) }
-
-func (g *Gate) maskFault(err error) *effect.Fault {
-	fault := effect.AsFault(err, effect.KindScript)
-	g.masker.Value(fault)
-	return fault
-}
-
-// maskJSON masks within the strings and numbers of a JSON text, so that it stays JSON.
-func (g *Gate) maskJSON(text json.RawMessage) json.RawMessage {
-	if !g.masker.Holds(string(text)) {
-		return text
-	}
-	decoder := json.NewDecoder(strings.NewReader(string(text)))
-	decoder.UseNumber()
-	var masked []byte
-	for done := int64(0); ; done = decoder.InputOffset() {
-		token, err := decoder.Token()
-		raw := string(text[done:decoder.InputOffset()])
-		if err != nil {
-			return append(masked, text[done:]...)
-		}
-		value, _ := token.(string)
-		if number, ok := token.(json.Number); ok {
-			value = number.String()
-		}
-		if hidden := g.Mask(value); hidden != value {
-			quoted, _ := json.Marshal(hidden)
-			raw = raw[:len(raw)-len(strings.TrimLeft(raw, ",: \t\r\n"))] + string(quoted)
-		}
-		masked = append(masked, raw...)
-	}
-}

@@ -38,6 +38,8 @@ type need struct {
 	index, of int
 	// roles gives the role of each of a command's words.
 	roles []rules.Role
+	// home is the folder that a grant for the command may write as "~".
+	home string
 	// reads marks a GET or HEAD request.
 	reads bool
 	// blind marks a path that only the shell can tell; Value is its source text.

@@ -97,7 +97,7 @@ func (j *judge) withInputs(c *effect.Command) *effect.Command {
 }
 
 func (j *judge) commandNeed(call *rules.Call, dir string) need {
-	n := need{Grant: Grant{Indirect: call.Exact}}
+	n := need{Grant: Grant{Indirect: call.Exact}, home: j.scope.Home}
 	named := false
 	for _, w := range call.Words {
 		word := wordOf(w)

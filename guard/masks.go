@@ -26,6 +26,15 @@ func Redact(ctx context.Context, text string) string {
 	return s.gate.masker.Show(text)
 }
 
+// Lift returns text with a handle in place of each mask in it, for a function that would otherwise garble the mask.
+func Lift(ctx context.Context, text effect.Text) (effect.Text, error) {
+	s, err := scopeOf(ctx)
+	if err != nil {
+		return text, nil //nolint:nilerr // there are no masks outside a run
+	}
+	return s.gate.lift(text)
+}
+
 // split is [mask.Masker.Split], and fails unless the real bytes of every token are known.
 func (g *Gate) split(text string) ([]mask.Piece, error) {
 	pieces, err := g.masker.Split(text)

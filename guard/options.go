@@ -42,6 +42,8 @@ type Options struct {
 	Record  func(stores.Record)
 	// Release lets other tasks of the program go on while this one waits.
 	Release func(context.Context) (reacquire func())
+	// Written reports whether the "~/" at the start of a text stands in the program's source.
+	Written func(ctx context.Context, text string) bool
 }
 
 func modeOf(o Options) string {

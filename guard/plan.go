@@ -108,6 +108,8 @@ type Item struct {
 
 	// summary is an effect as a run will show it.
 	summary string
+	// homeWords are those of its command in which the plan expanded a "~/".
+	homeWords []homeWord
 	ruling  *ruling
 	secrets []string
 	// unknown is set if it uses something that the config lacks.

@@ -87,7 +87,8 @@ func (b *planner) item(node effect.Node, around setting) *Item {
 }
 
 func (b *planner) effect(item *Item, node effect.Node) {
-	j, e := b.plan.judge, node.Effect
+	j := b.plan.judge
+	e := new(j.expandPlanned(item, *node.Effect))
 	b.plan.effects, b.plan.browses = append(b.plan.effects, item), b.plan.browses || e.Browser
 	if !b.sites[node.Site] {
 		b.sites[node.Site] = true

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -19,7 +20,7 @@ const shownEffects = 10
 // entry describes the call for the replay file.
 func (c *call) entry(fault *effect.Fault) replayEntry {
 	e := replayEntry{
-		Key: c.key, Call: c.Call, Summary: c.summary, Digest: c.digest, Tab: c.Tab, Fault: fault,
+		Key: c.key, Call: c.Call, Summary: mask.Addresses(c.summary), Digest: c.digest, Tab: c.Tab, Fault: fault,
 		Changes: c.Changing(), Browser: c.Browser, Opens: loadsPage(c.Effect), Place: c.place.String(), Whole: c.whole,
 	}
 	for _, file := range c.files {
@@ -78,7 +79,7 @@ func (p *past) find(c *call) (e, other *recalled) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := p.byKey[c.key]
-	if at != nil && !at.used && (at.Digest == c.digest || at.Digest == 0 && at.Summary == c.summary) {
+	if at != nil && !at.used && (at.Digest == c.digest || at.Digest == 0 && mask.Addresses(at.Summary) == mask.Addresses(c.summary)) {
 		at.used = true
 		return at, nil
 	}
@@ -167,7 +168,7 @@ func (c *call) askMismatch(ctx context.Context, was *recalled) (settled bool, er
 	q.Reason, q.Earlier = "this is not what the run did here before", []string{was.Summary}
 	if was.Digest == c.digest {
 		q.Reason = "the run did this before, and its result is damaged"
-	} else if was.Summary == c.summary {
+	} else if was.Summary == mask.Addresses(c.summary) {
 		q.Reason = "the run did this before with other content"
 	}
 	if was.Call != c.Call {

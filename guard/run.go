@@ -25,6 +25,8 @@ const (
 	OutputsFile = "outputs.json"
 	replayFile  = "replay"
 	changesFile = "changes"
+	// inputsFile holds inputs that the audit shows only in part.
+	inputsFile = "inputs.json"
 )
 
 // Program runs a workflow's code. Its effects reach the gate through ctx.

@@ -58,3 +58,10 @@ func (v Value) Methods() []string {
 	}
 	return names
 }
+
+// Written reports whether text, an argument of the declared function whose context ctx derives from, starts
+// with a "~/" that stands in the script's source. The caller must hold the VM's lock.
+func Written(ctx context.Context, text string) bool {
+	c := callOf(ctx)
+	return c != nil && c.vm.state.Written(text)
+}

@@ -17,7 +17,7 @@ func (vm *VM) compile(source Source) (lua.LValue, *effect.Fault) {
 	if fault != nil {
 		return nil, fault
 	}
-	return vm.state.L.NewFunctionFromProto(proto), nil
+	return vm.state.Load(proto), nil
 }
 
 // requiringKey holds, in a context, the modules whose files are running. Tasks

@@ -106,7 +106,7 @@ func (vm *VM) Globals() Value { return vm.globals }
 func (vm *VM) run(ctx context.Context, source Source, proto *lua.FunctionProto) ([]Value, error) {
 	return vm.supervise(ctx, func(c *call) ([]Value, error) {
 		vm.sources[source.Name] = source
-		results, thrown := vm.call(c, vm.state.L.NewFunctionFromProto(proto))
+		results, thrown := vm.call(c, vm.state.Load(proto))
 		if thrown != nil {
 			fault := vm.faultOf(c, thrown)
 			vm.advise(fault, source)

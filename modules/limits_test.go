@@ -122,6 +122,7 @@ func TestMemoryLimitHolds(t *testing.T) {
 		`http.get("SITE/small"):json()`,
 
 		`json.encode(doubled(40))`,
+		`state.set("k", doubled(40))`,
 		`json.encode(doubled(20), { sort_keys = true })`,
 		`json.encode(many)`,
 		`json.encode_lines(many)`,

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 )
@@ -32,8 +33,16 @@ func (a textArgs) derive(fn func(string) (string, error)) (effect.Text, error) {
 	}, a.Text)
 }
 
+// recode is derive for a function that turns every byte into others. A mask would not survive that, so it becomes a handle.
+func (a textArgs) recode(ctx context.Context, fn func(string) (string, error)) (_ effect.Text, err error) {
+	if a.Text, err = guard.Lift(ctx, a.Text); err != nil {
+		return effect.Text{}, err
+	}
+	return a.derive(fn)
+}
+
 func deriving(fn func(string) (string, error)) func(context.Context, textArgs) (effect.Text, error) {
-	return func(_ context.Context, a textArgs) (effect.Text, error) { return a.derive(fn) }
+	return func(ctx context.Context, a textArgs) (effect.Text, error) { return a.recode(ctx, fn) }
 }
 
 type base64Args struct {
@@ -41,12 +50,12 @@ type base64Args struct {
 	URL bool `opt:"url" help:"uses - and _ and no padding, as addresses and JWTs do"`
 }
 
-func base64Encode(_ context.Context, a base64Args) (effect.Text, error) {
+func base64Encode(ctx context.Context, a base64Args) (effect.Text, error) {
 	alphabet := base64.StdEncoding
 	if a.URL {
 		alphabet = base64.RawURLEncoding
 	}
-	return a.derive(func(s string) (string, error) { return alphabet.EncodeToString([]byte(s)), nil })
+	return a.recode(ctx, func(s string) (string, error) { return alphabet.EncodeToString([]byte(s)), nil })
 }
 
 func base64Decode(s string) (string, error) {

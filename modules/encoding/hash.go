@@ -59,8 +59,11 @@ func digest(name, title, start string) luart.Func {
 	return luart.Declare(name, luart.Doc{
 		Help:    "Returns the " + title + " hash of text.",
 		Example: `assert(encoding.` + name + `("abc"):sub(1, 8) == "` + start + `")`,
-	}, func(_ context.Context, a digestArgs) (effect.Text, error) {
-		return effect.Derive(func(values []string) (string, error) { return a.sum(hashNamed(name)(), values[0]), nil }, a.Text)
+	}, func(ctx context.Context, a digestArgs) (effect.Text, error) {
+		// A mask differs from run to run, and must not make the same text look changed.
+		return effect.Derive(func(values []string) (string, error) {
+			return a.sum(hashNamed(name)(), guard.Redact(ctx, values[0])), nil
+		}, a.Text)
 	})
 }
 
@@ -70,10 +73,15 @@ type signArgs struct {
 	Hash string      `opt:"hash" enum:"sha256,sha512,sha1,md5" help:"sha256 by default"`
 }
 
-func sign(_ context.Context, a signArgs) (effect.Text, error) {
+func sign(ctx context.Context, a signArgs) (effect.Text, error) {
+	text, err := guard.Lift(ctx, a.Text)
+	key, keyErr := guard.Lift(ctx, a.Key)
+	if err = cmp.Or(err, keyErr); err != nil {
+		return effect.Text{}, err
+	}
 	return effect.Derive(func(values []string) (string, error) {
 		return a.sum(hmac.New(hashNamed(a.Hash), []byte(values[1])), values[0]), nil
-	}, a.Text, a.Key)
+	}, text, key)
 }
 
 type totpArgs struct {

@@ -43,7 +43,6 @@ func pages(ctx context.Context, a pagesArgs) (luart.Iterator, error) {
 		return nil, effect.Faultf(effect.KindArgument, "max_pages must be at least 1")
 	}
 	p := &pager{pagesArgs: a, current: a.request(), seen: map[string]bool{}}
-	p.secrets = secretsIn(p.current)
 	var err error // it stays, so that a caught failure cannot pass for the end
 	more := true
 	return func() (luart.Value, bool, error) {
@@ -103,14 +102,14 @@ func (p *pager) advance(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-// follow goes to a link on the same site. Secrets in it arrive masked, so they are put back from the first request.
+// follow goes to a link on the same site. Secrets in it arrive masked, and the gate puts them back.
 func (p *pager) follow(link string) (bool, error) {
 	if link == "" {
 		return false, nil
 	}
 	asked, _ := url.Parse(p.secrets.hide(p.current.URL))
-	base, _ := url.Parse(cmp.Or(p.secrets.unmask(p.last.URL), p.secrets.hide(p.current.URL)))
-	next, err := url.Parse(p.secrets.unmask(link))
+	base, _ := url.Parse(cmp.Or(p.last.URL, p.secrets.hide(p.current.URL)))
+	next, err := url.Parse(link)
 	if err != nil || base == nil || asked == nil {
 		return false, effect.Faultf(effect.KindHTTP, "the link to page %d is not an address: %q", len(p.seen)+1, link)
 	}

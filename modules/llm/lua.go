@@ -32,7 +32,7 @@ print(verdict.spam)`,
 			case answer == "":
 				return luart.NewObject(0), nil
 			}
-			return luart.DecodeJSON(answer)
+			return luart.DecodeJSONContext(ctx, answer)
 		})},
 	}
 }

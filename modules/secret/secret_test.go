@@ -89,13 +89,13 @@ func TestRequests(t *testing.T) {
 				http.post(A, { json = { K = k } }),
 				http.post(A, { form = { k = k } }),
 			} do
-				assert(r.headers.echo == "[secret key]")
+				assert(secret.redact(r.headers.echo) == "[secret key]")
 				print(r.url, r.body, r.raw)
 			end
 			print(select(2, pcall(http.get, A .. "/drop?k=" .. k, { retry = false })))
 			http.get(A .. "/fail?k=" .. k)`, address, strings.TrimPrefix(address, "http://")), effect.KindHTTP, "400")
 		checkHidden(t, f, run, base64.StdEncoding.EncodeToString([]byte("me:"+value)))
-		if !strings.Contains(kept(f, "replay"), "[secret key]") {
+		if !strings.Contains(kept(f, "replay"), "Accept-Encoding") {
 			t.Error("no results were kept")
 		}
 	}
@@ -124,7 +124,7 @@ func TestCommands(t *testing.T) {
 			shell.run("printf %s " .. k, { stdout = "out/bare" })
 			shell.run("printf %s '" .. k .. "'", { stdout = "out/single" })
 			shell.run('printf %s "' .. k .. '"', { stdout = "out/double" })
-			assert(shell.run{ "printf", "%s", k }.stdout == "[secret key]" and fs.read("out/word") == "[secret key]")
+			assert(secret.redact(shell.run{ "printf", "%s", k }.stdout .. fs.read("out/word")) == "[secret key][secret key]")
 			for line in fs.lines("out/word") do print(line) end
 			print(k, tostring(k), json.encode({ k }), shell.run("printf %q " .. k).stdout)
 			shell.run{ "ls", "--", k }`, effect.KindCommand, "ls failed")

@@ -13,7 +13,7 @@ import (
 func Module() luart.Module {
 	return luart.Module{
 		Name: "shell",
-		Help: "Runs programs. Output streams live, and is kept in full in the run's log.",
+		Help: "Runs programs. Output streams live, and is kept in the run's log.",
 		Funcs: []luart.Func{
 			luart.Declare("run", luart.Doc{
 				Help: "Runs a program from a list of words, with no shell, or a line under bash.",

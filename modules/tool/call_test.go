@@ -98,7 +98,7 @@ assert(tool.call("kit.divide", { a = 6, b = 2 }).quotient == 3)
 local sent = json.decode('{"z":9007199254740993,"a":[]}')
 assert(json.encode(tool.call("kit.echo", sent)) == json.encode(sent))
 assert(next(tool.call("kit.echo")) == nil and next(tool.call("kit.echo", {})) == nil)
-assert(tool.call("kit.echo", { password = secret("db") }).password == "[secret db]")
+assert(secret.redact(tool.call("kit.echo", { password = secret("db") }).password) == "[secret db]")
 assert(tool.call("kit.picture")[1].mimeType == "image/png")
 local _, err = pcall(tool.call, "kit.divide", { a = 1, b = 0 })
 assert(err.kind == "tool" and err.message:find("division by zero"), err)
@@ -113,7 +113,7 @@ func TestProgram(t *testing.T) {
 	t.Parallel()
 	run := program(t, "plain").Must(everyResult + `
 		local env = tool.call("kit.env")
-		assert(env:find("TOKEN=[secret token]", 1, true) and not env:find("PRIVATE") and not env:find("WFA_SECRET"), env)`)
+		assert(secret.redact(env):find("TOKEN=[secret token]", 1, true) and not env:find("PRIVATE") and not env:find("WFA_SECRET"), env)`)
 	if log, _ := os.ReadFile(run.OutputFile); string(log) != "starting with [secret token]\n" {
 		t.Errorf("the log has %q", log)
 	}

@@ -58,7 +58,8 @@ func stateAndSecrets(l *lab) {
 	l.approve("count", `
 		local answer = http.get("SITE/count", { headers = { ["X-Token"] = secret("token") } }).body
 		print(answer)
-		state.set("answer", answer)
+		assert(not pcall(state.set, "answer", answer))
+		state.set("answer", secret.redact(answer))
 		state.set("gone", state.get("n") == nil or nil)
 		state.set("n", state.get("n", 0) + 1)
 		fs.write("note.txt", "x")

@@ -78,7 +78,7 @@ func (v Vars) ExpandHome(file string) string {
 func (v Vars) Locate(dir string, programs ...string) string {
 	scope := rules.Scope{Workflow: dir, Env: v}
 	for _, program := range programs {
-		reading, err := scope.Command(&effect.Command{Stages: [][]effect.Text{{effect.Plain(program)}}})
+		reading, err := scope.Command(&effect.Command{Stages: [][]effect.Text{{effect.Plain(v.ExpandHome(program))}}})
 		if err == nil && reading.Paths[0] != "" {
 			return reading.Paths[0]
 		}

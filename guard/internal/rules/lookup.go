@@ -16,6 +16,9 @@ const defaultPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 // findProgram returns the absolute path that name would run, or "".
 func (r *reader) findProgram(sh shell, name string) string {
+	if strings.HasPrefix(name, "~/") { // nothing has expanded it, and nothing will
+		name = "./" + name
+	}
 	if strings.Contains(name, "/") {
 		return r.executable(sh, name)
 	}

@@ -58,6 +58,7 @@ type State struct {
 	random   rand.PCG
 	epoch    time.Time
 	serials  map[weak.Pointer[byte]]int
+	written  map[*byte]bool // see [State.Written]
 	patterns map[string]*pattern.Pattern
 	search   *search // shared by the searches during which no Lua code runs
 }

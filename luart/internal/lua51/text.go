@@ -107,6 +107,9 @@ func joinStack(l *lua.LState, first, last, size int) lua.LValue {
 	for _, v := range private.Values(l)[first-1 : last] {
 		writePlain(&out, v)
 	}
+	if start, ok := private.Values(l)[first-1].(lua.LString); ok && startsWritten(l, string(start)) {
+		stateOf(l).noteWritten(out.String())
+	}
 	return lua.LString(out.String())
 }
 
@@ -158,9 +161,14 @@ type builder struct {
 	l     *lua.LState
 	text  strings.Builder
 	joint lua.LValue // everything before text, if an object was added
+	// written is set if text starts with a "~/" of the source.
+	written bool
 }
 
 func (b *builder) write(s string) {
+	if b.text.Len() == 0 {
+		b.written = startsWritten(b.l, s)
+	}
 	if size := b.text.Len() + len(s); size > b.text.Cap() {
 		reserve(b.l, size)
 		b.text.Grow(len(s))
@@ -179,6 +187,9 @@ func (b *builder) add(piece lua.LValue) {
 
 func (b *builder) value() lua.LValue {
 	checkSize(b.l, b.text.Len())
+	if b.written {
+		stateOf(b.l).noteWritten(b.text.String())
+	}
 	if b.joint == nil {
 		return lua.LString(b.text.String())
 	}

@@ -117,7 +117,7 @@ func Again(ctx context.Context, c *core.Core, given map[string]any, options guar
 	for _, input := range program.Outline().Header.Inputs {
 		value, kept := stored[input.Name]
 		// A known secret is masked by its name, and one that was wrapped later is overwritten.
-		hidden := strings.Contains(string(value), "[secret ") || strings.Contains(string(value), "xxxxxx")
+		hidden := strings.Contains(string(value), "[secret ") || strings.Contains(string(value), "xxxxxx") || strings.Contains(string(value), "[hidden]")
 		if _, replaced := given[input.Name]; hidden && !replaced {
 			return nil, effect.Faultf(effect.KindUsage, "input %q held a secret, so it was not kept", input.Name).Hintf("give it again with: -i %s=…", input.Name)
 		} else if kept {

@@ -121,7 +121,7 @@ func Run(ctx context.Context, g *guard.Guard, p *Plan, options guard.Options, pr
 		return Abort(g, p.Workflow, p.Path, options, err), nil
 	}
 	log := NewLog()
-	options.Record, options.Release = log.Add, luart.Release
+	options.Record, options.Release, options.Written = log.Add, luart.Release, luart.Written
 	var running atomic.Pointer[guard.Gate] // a program that is stuck never returns
 	result, err := g.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
 		log.Routes = &p.Header.Notify

@@ -53,7 +53,7 @@ func New(c Config) (*Session, error) {
 		return nil, effect.AsFault(err, effect.KindUsage)
 	}
 	s := &Session{config: c, target: runner.Target{File: "repl", Path: filepath.Join(dir, "repl")}}
-	s.config.Options.Release = luart.Release
+	s.config.Options.Release, s.config.Options.Written = luart.Release, luart.Written
 	inputs := luart.NewObject(0)
 	if c.Workflow != "" {
 		if s.target, err = c.Locate(c.Workflow); err != nil {

@@ -1,0 +1,62 @@
+package mask
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// hiddenPart stands for a credential that is written in an address.
+const hiddenPart = "[hidden]"
+
+// inAddress finds an address, up to white space or a double quote.
+var inAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`://(?:\[secret [^\]\s]*\]|[^\s"])+`) })
+
+// credentialPatterns find the places where addresses carry credentials. The first group of each is the credential.
+var credentialPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
+	const value = `([^&#'\\;]*[^&#'\\:,;)])`
+	for _, pattern := range []string{
+		`^://[^/?#:@]*:([^/?#]+)@`, // a password
+		`^://[^/?#:@]*:(\d*[^\d/?#@][^@]*)@[\w.-]+(?:[:/?']|$)`, // one with characters that should have been escaped
+		`^://([^/?#:@]{16,})(?::|:x-oauth-basic|:\[hidden\])?@`, // a token in place of the name
+		`^://([^/?#:@]+):@`,
+		`(?i)[?&#;](?:[\w.\[\]%-]*(?:token|secret|password|passwd|passphrase|signature|credential|api_?key|access_?key|auth_?key)|` +
+			`(?:[\w.-]*[_.-])?(?:key|pass|pwd|auth|authorization|sig|jwt|sessionid|session_id)|appid|code)=` + value,
+		`^://hooks\.slack\.com/(?:services|workflows|triggers)/[^/]+/[^/]+/([\w/-]+)`,
+		`/api/(?:v\d+/)?webhooks/\d+/([\w-]+)`, // Discord
+		`/bot\d+:([\w-]+)`, // Telegram
+		`/IncomingWebhook/([\w/-]+)`, // Teams
+		`^://hc-ping\.com/([\w-]+)`,
+	} {
+		patterns = append(patterns, regexp.MustCompile(pattern))
+	}
+	return patterns
+})
+
+// Addresses hides the passwords and tokens that are written in the addresses within a text, which no masker knows as secrets.
+func Addresses(text string) string {
+	if !strings.Contains(text, "://") || !strings.ContainsAny(text, "@=") && !strings.Contains(text, "hook") && !strings.Contains(text, "Webhook") &&
+		!strings.Contains(text, "/bot") && !strings.Contains(text, "hc-ping") {
+		return text
+	}
+	return inAddress().ReplaceAllStringFunc(text, func(address string) string {
+		for _, pattern := range credentialPatterns() {
+			var b strings.Builder
+			done := 0
+			for _, at := range pattern.FindAllStringSubmatchIndex(address, -1) {
+				if credential(address[at[2]:at[3]]) {
+					b.WriteString(address[done:at[2]] + hiddenPart)
+					done = at[3]
+				}
+			}
+			address = b.String() + address[done:]
+		}
+		return address
+	})
+}
+
+// credential tells a written value from a mask, a wildcard and shell code, all of which the audit must show.
+func credential(found string) bool {
+	return !strings.HasPrefix(found, "[secret ") && !strings.HasPrefix(found, "‹") && found != "*" &&
+		!strings.ContainsAny(found, "`;|") && !strings.HasPrefix(found, "$") && !strings.Contains(found, "$(") && !strings.Contains(found, "${")
+}
