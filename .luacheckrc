@@ -19,7 +19,7 @@ read_globals = {
   notify = { fields = { "send" } },
   parallel = { fields = { "map" } },
   re = { fields = { "escape", "find", "find_all", "match", "replace", "split", "test" } },
-  secret = { fields = { "wrap" } },
+  secret = { fields = { "redact", "wrap" } },
   shell = { fields = { "pipe", "run" } },
   state = { fields = { "changed", "get", "set", "unseen" } },
   "step",

@@ -83,7 +83,7 @@ func commandCovers(g Grant, n need) bool {
 		switch last := len(g.Words) - 1; {
 		case i > last && !g.Words[last].Rest:
 			return g.Wide
-		case !g.Words[min(i, last)].matches(asked, n.roles[i]) && !g.Words[min(i, last)].matches(asked.abbreviated(n.home), n.roles[i]):
+		case !g.Words[min(i, last)].matches(asked, n.roles[i]) && !g.Words[min(i, last)].atHome(n.home).matches(asked, n.roles[i]):
 			return false
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/proc"
 	"github.com/workflow-automator/wfa/guard/internal/sites"
 )

@@ -38,10 +38,10 @@ func (c *call) expandHome(ctx context.Context) {
 	})
 }
 
-// abbreviated returns the word with "~" in place of a home folder that it starts with, as a header would name it.
-func (w Word) abbreviated(home string) Word {
-	if rest, ok := strings.CutPrefix(w.Pieces[0], home+"/"); ok && home != "" && !w.Expands {
-		w.Pieces = append([]string{"~/" + rest}, w.Pieces[1:]...)
+// atHome returns a granted word with the home folder in place of a leading "~/", as a list of words would have it.
+func (w Word) atHome(home string) Word {
+	if rest, ok := strings.CutPrefix(w.Pieces[0], "~/"); ok && home != "" {
+		w.Pieces, w.Expands = append([]string{home + "/" + rest}, w.Pieces[1:]...), false
 	}
 	return w
 }

@@ -157,4 +157,3 @@ func plainError(err error) error {
 	}
 	return err
 }
-

@@ -110,8 +110,8 @@ type Item struct {
 	summary string
 	// homeWords are those of its command in which the plan expanded a "~/".
 	homeWords []homeWord
-	ruling  *ruling
-	secrets []string
+	ruling    *ruling
+	secrets   []string
 	// unknown is set if it uses something that the config lacks.
 	unknown *effect.Fault
 	setting

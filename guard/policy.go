@@ -168,7 +168,7 @@ func (j *judge) lists(host string) bool {
 func (j *judge) names(words []string) bool {
 	return slices.ContainsFunc(j.header, func(g Grant) bool {
 		return g.Kind == GrantCommand && slices.EqualFunc(g.Words, words, func(w Word, s string) bool {
-			return !w.wild() && w.Pieces[0] == s
+			return !w.wild() && (w.Pieces[0] == s || w.atHome(j.scope.Home).Pieces[0] == s)
 		})
 	})
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/gob"
 	"encoding/json"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,6 +45,7 @@ func TestReplayDecodesBack(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	var masked []string
 	run, _ := g.Run(t.Context(), plan, Options{Seal: plan.Seal}, func(ctx context.Context, _ *Gate) (json.RawMessage, error) {
 		replayAnswer(ctx, long, nil)
 		replayAnswer(ctx, answer{200, long, "a made-up-token", map[string]string{"a": "made-up-token"}}, nil)
@@ -52,7 +55,8 @@ func TestReplayDecodesBack(t *testing.T) {
 			replayAnswer(ctx, struct{}{}, nil)
 			replayAnswer(ctx, (*answer)(nil), nil)
 			replayAnswer(ctx, "lost", effect.Faultf(effect.KindFile, "no"))
-			replayAnswer(ctx, []string{"made-up-token"}, nil)
+			masked = []string{"made-up-token"}
+			replayAnswer(ctx, masked, nil)
 			return errors.New("the run fails")
 		})
 	})
@@ -62,8 +66,12 @@ func TestReplayDecodesBack(t *testing.T) {
 	}
 	defer file.Close()
 	entries, err := readReplay(file)
+	entries = slices.DeleteFunc(entries, func(e *recalled) bool { return e.Kind == entryMask })
 	if err != nil || len(entries) != 8 || entries[2].Kind != entryScrubbed || entries[3].Millis != now.UnixMilli() {
 		t.Fatalf("got %d entries, %v", len(entries), err)
+	}
+	if masked[0] == "made-up-token" {
+		t.Error("a result was not masked")
 	}
 	if entries[1].restore(new(answer)) {
 		t.Error("a result in which a secret was overwritten counts as whole")
@@ -71,7 +79,7 @@ func TestReplayDecodesBack(t *testing.T) {
 	for at, want := range map[int]struct {
 		key    string
 		result any
-	}{0: {"1", long}, 4: {"s/1", struct{}{}}, 5: {"s/2", (*answer)(nil)}, 6: {"s/3", ""}, 7: {"s/4", []string{"[secret wrapped]"}}} {
+	}{0: {"1", long}, 4: {"s/1", struct{}{}}, 5: {"s/2", (*answer)(nil)}, 6: {"s/3", ""}, 7: {"s/4", masked}} {
 		e, got := entries[at], reflect.New(reflect.TypeOf(want.result))
 		if !e.restore(got.Interface()) || e.Key != want.key || (e.Fault != nil) != (want.key == "s/3") || !reflect.DeepEqual(got.Elem().Interface(), want.result) {
 			t.Fatalf("%s: got %+v, %.40v", want.key, e, got.Elem())
@@ -83,7 +91,7 @@ func TestReplayDecodesBack(t *testing.T) {
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		t.Fatal(err)
 	}
-	if torn, err := readReplay(file); err != nil || len(torn) != 7 {
+	if torn, err := readReplay(file); err != nil || len(torn) != 8 {
 		t.Errorf("a torn file gave %d entries, %v", len(torn), err)
 	}
 }
@@ -97,5 +105,19 @@ func TestReplayDoesNotCopyTexts(t *testing.T) {
 	err := errors.Join(r.write(replayEntry{}, &result), r.write(replayEntry{}, &result.Body))
 	if runtime.ReadMemStats(&after); err != nil || after.TotalAlloc-before.TotalAlloc > 8<<20 {
 		t.Errorf("allocated %d bytes: %v", after.TotalAlloc-before.TotalAlloc, err)
+	}
+}
+
+func TestReplayKeepsOnlySoManyLargeResults(t *testing.T) {
+	var file bytes.Buffer
+	r := replay{buffer: bufio.NewWriter(&file), kept: maxKept - smallResult}
+	r.encoder = gob.NewEncoder(r.buffer)
+	large, small := strings.Repeat("x", smallResult+1), "small"
+	if err := errors.Join(r.write(replayEntry{}, &large), r.write(replayEntry{}, &small), r.flush()); err != nil {
+		t.Fatal(err)
+	}
+	var first replayEntry
+	if kept := file.String(); len(kept) > smallResult || !strings.HasSuffix(kept, small) || gob.NewDecoder(&file).Decode(&first) != nil || !first.Again {
+		t.Errorf("kept %d bytes, starting with %+v", len(kept), first)
 	}
 }

@@ -18,19 +18,19 @@ const anywhere = `workflow { allowed_reads = { "." }, allowed_writes = { "." } }
 func TestAFileKeepsItsSecretWhenItIsWrittenBack(t *testing.T) {
 	const asText = `fs.write("f", (fs.read("f"):gsub("VERSION=1", "VERSION=2")))`
 	for name, c := range map[string]struct{ secret, file, script string }{
-		"as text":          {core, "VERSION=1\nKEY=§\n", asText},
-		"within a word":    {"postgres", "VERSION=1\nURL=§ql://db POSTGRES_DB=x Postgres\n", asText},
-		"awkward":          {awkward[1], "VERSION=1\nKEY=§\n", asText},
-		"overlapping":      {"abcabcabc", "VERSION=1 §abcabc", asText},
-		"encoded":          {core, "VERSION=1\n" + base64.StdEncoding.EncodeToString([]byte("me:"+core+"!")), asText},
-		"of many lines":    {"-----BEGIN-----\nfirst" + core + "\nsecond" + core, "VERSION=1\n§\n", asText},
-		"by words":         {core, "VERSION=1\nKEY=§\n", `local t = {} for k, v in fs.read("f"):gmatch("(%w+)=(%S+)") do t[k] = v end fs.write("f", "VERSION=2\nKEY=" .. t.KEY .. "\n")`},
-		"through cat":      {core, "VERSION=1\nKEY=§\n", `fs.write("f", (shell.run{ "cat", "f" }.stdout:gsub("VERSION=1", "VERSION=2")))`},
+		"as text":           {core, "VERSION=1\nKEY=§\n", asText},
+		"within a word":     {"postgres", "VERSION=1\nURL=§ql://db POSTGRES_DB=x Postgres\n", asText},
+		"awkward":           {awkward[1], "VERSION=1\nKEY=§\n", asText},
+		"overlapping":       {"abcabcabc", "VERSION=1 §abcabc", asText},
+		"encoded":           {core, "VERSION=1\n" + base64.StdEncoding.EncodeToString([]byte("me:"+core+"!")), asText},
+		"of many lines":     {"-----BEGIN-----\nfirst" + core + "\nsecond" + core, "VERSION=1\n§\n", asText},
+		"by words":          {core, "VERSION=1\nKEY=§\n", `local t = {} for k, v in fs.read("f"):gmatch("(%w+)=(%S+)") do t[k] = v end fs.write("f", "VERSION=2\nKEY=" .. t.KEY .. "\n")`},
+		"through cat":       {core, "VERSION=1\nKEY=§\n", `fs.write("f", (shell.run{ "cat", "f" }.stdout:gsub("VERSION=1", "VERSION=2")))`},
 		"emptied and grown": {core, "VERSION=1\nKEY=§\n", `local next = fs.lines("f") fs.write("f", "") for l in next do fs.append("f", l:gsub("VERSION=1", "VERSION=2") .. "\n") end`},
 		"streamed": {core, "VERSION=1\nKEY=§\n" + strings.Repeat("padding\n", 200_000),
 			`local all = {} for l in fs.lines("f") do all[#all + 1] = l end all[1] = "VERSION=2" fs.write("f", table.concat(all, "\n") .. "\n")`},
 		"as JSON": {`a"b\c/` + core, `{"v":"VERSION=1","key":"a\"b\\c/` + core + `"}` + "\n", `local t = json.read("f") t.v = "VERSION=2" fs.write("f", json.encode(t) .. "\n")`},
-		"as YAML": {core, "v: VERSION=1\nkey: §\n", `local t = yaml.read("f") t.v = "VERSION=2" fs.write("f", yaml.encode(t))`},
+		"as YAML": {core, "v: VERSION=1\nkey: §\n", `local t = yaml.decode(fs.read("f")) t.v = "VERSION=2" fs.write("f", yaml.encode(t))`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f, before := folder(t, c.secret), strings.ReplaceAll(c.file, "§", c.secret)
@@ -80,7 +80,7 @@ func TestAMaskGoesNowhereElse(t *testing.T) {
 func TestQuotesThatASecretNeedsAreNotDropped(t *testing.T) {
 	f := folder(t, "a #"+core)
 	f.Write("f", `key: "a #`+core+`"`)
-	f.Fails(anywhere+`fs.write("f", yaml.encode(yaml.read("f")))`, effect.KindArgument, "quoted in another way")
+	f.Fails(anywhere+`fs.write("f", yaml.encode(yaml.decode(fs.read("f"))))`, effect.KindArgument, "quoted in another way")
 }
 
 func TestTextThatOnlyLooksLikeAMaskStaysAsItIs(t *testing.T) {

@@ -28,18 +28,18 @@ func withHome(t *testing.T, programs ...string) (f *moduletest.Folder, home stri
 func TestAWrittenTildeIsTheHomeFolder(t *testing.T) {
 	f, home := withHome(t, "show", "ssh", "docker", "kubectl", "rsync")
 	for command, want := range map[string]string{
-		`{ "show", "~/a", "~", "x~/a", "~b/a" }`:                                     "HOME/a ~ x~/a ~b/a",
-		`{ "~/bin/show", "~/" .. name }`:                                             "HOME/b",
-		`{ "show", ("~/%s"):format(name), folders[#name], folders[#name] .. "/c" }`:  "HOME/b HOME/a HOME/a/c",
-		`{ "show", table.concat({ folders[#name], name }, "/") }`:                    "HOME/a/b",
-		`{ "show" }, { env = { VALUE = "~/a" } }`:                                    "HOME/a",
-		`{ "show", "~/a", data, data .. "/c" }, { env = { VALUE = data } }`:          "HOME/a ~/a ~/a/c ~/a",
-		`{ "ssh", "-i", "~/key", "host", "ls", "~/a" }`:                              "-i HOME/key host ls ~/a",
-		`{ "timeout", "5", "ssh", "host", "~/job" }`:                                 "host ~/job",
-		`{ "docker", "run", "-v", "~/a:/a", "-w", "~/w", "image", "ls", "~/a" }`:     "run -v HOME/a:/a -w ~/w image ls ~/a",
-		`{ "docker", "cp", "~/a", "box:~/a" }`:                                       "cp HOME/a box:~/a",
-		`{ "kubectl", "exec", "--kubeconfig", "~/k", "pod", "--", "ls", "-v", "~/a" }`: "exec --kubeconfig HOME/k pod -- ls -v ~/a",
-		`{ "rsync", "--rsync-path", "~/rsync", "host:~/a", "~/mirror/" }`:            "--rsync-path ~/rsync host:~/a HOME/mirror/",
+		`{ "show", "~/a", "~", "x~/a", "~b/a" }`:                                             "HOME/a ~ x~/a ~b/a",
+		`{ "~/bin/show", "~/" .. name }`:                                                     "HOME/b",
+		`{ "show", ("~/%s"):format(name), folders[#name], folders[#name] .. "/c" }`:          "HOME/b HOME/a HOME/a/c",
+		`{ "show", table.concat({ folders[#name], name }, "/") }`:                            "HOME/a/b",
+		`{ "show" }, { env = { VALUE = "~/a" } }`:                                            "HOME/a",
+		`{ "show", "~/a", data, data .. "/c" }, { env = { VALUE = data } }`:                  "HOME/a ~/a ~/a/c ~/a",
+		`{ "~/bin/ssh", "-i", "~/key", "far.invalid", "ls", "~/a" }`:                         "-i HOME/key far.invalid ls ~/a",
+		`{ "timeout", "5", "~/bin/ssh", "far.invalid", "~/job" }`:                            "far.invalid ~/job",
+		`{ "~/bin/docker", "run", "-v", "~/a:/a", "-w", "~/w", "image", "ls", "~/a" }`:       "run -v HOME/a:/a -w ~/w image ls ~/a",
+		`{ "~/bin/docker", "cp", "~/a", "box:~/a" }`:                                         "cp HOME/a box:~/a",
+		`{ "~/bin/kubectl", "exec", "--kubeconfig", "~/k", "pod", "--", "ls", "-v", "~/a" }`: "exec --kubeconfig HOME/k pod -- ls -v ~/a",
+		`{ "~/bin/rsync", "--rsync-path", "~/rsync", "far.invalid:~/a", "~/mirror/" }`:       "--rsync-path ~/rsync far.invalid:~/a HOME/mirror/",
 	} {
 		f.Must(`workflow { allowed_commands = { "show" } }
 			local data, folders = fs.read("data"), { "~/a", "~/z" }

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -73,7 +76,10 @@ func (w *Workshop) atDesk(ctx context.Context, work func(*desk) error) error {
 	lock := flock.New(w.setup.Lock, flock.SetPermissions(0o600))
 	waiting, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if _, err := lock.TryLockContext(waiting, 10*time.Millisecond); err != nil {
+	_, err := lock.TryLockContext(waiting, 10*time.Millisecond)
+	// In a read-only store no proposal can change, and any write of work's names the cause.
+	readOnly := errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)
+	if err != nil && !readOnly {
 		return cmp.Or[error](context.Cause(ctx), effect.Faultf(effect.KindStorage, "cannot lock %s: %v", w.setup.Lock, err))
 	}
 	defer lock.Close()
@@ -82,6 +88,9 @@ func (w *Workshop) atDesk(ctx context.Context, work func(*desk) error) error {
 		return err
 	}
 	d := &desk{w, slices.DeleteFunc(all, func(r *record) bool { return r.Agent != w.setup.Agent })}
+	if readOnly {
+		return work(d)
+	}
 	for _, r := range d.records {
 		if err := cmp.Or(d.audit(r, true), d.settle(r)); err != nil {
 			return err

@@ -16,7 +16,7 @@ var inAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 var credentialPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
 	const value = `([^&#'\\;]*[^&#'\\:,;)])`
 	for _, pattern := range []string{
-		`^://[^/?#:@]*:([^/?#]+)@`, // a password
+		`^://[^/?#:@]*:([^/?#]+)@`,                              // a password
 		`^://[^/?#:@]*:(\d*[^\d/?#@][^@]*)@[\w.-]+(?:[:/?']|$)`, // one with characters that should have been escaped
 		`^://([^/?#:@]{16,})(?::|:x-oauth-basic|:\[hidden\])?@`, // a token in place of the name
 		`^://([^/?#:@]+):@`,
@@ -24,8 +24,8 @@ var credentialPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
 			`(?:[\w.-]*[_.-])?(?:key|pass|pwd|auth|authorization|sig|jwt|sessionid|session_id)|appid|code)=` + value,
 		`^://hooks\.slack\.com/(?:services|workflows|triggers)/[^/]+/[^/]+/([\w/-]+)`,
 		`/api/(?:v\d+/)?webhooks/\d+/([\w-]+)`, // Discord
-		`/bot\d+:([\w-]+)`, // Telegram
-		`/IncomingWebhook/([\w/-]+)`, // Teams
+		`/bot\d+:([\w-]+)`,                     // Telegram
+		`/IncomingWebhook/([\w/-]+)`,           // Teams
 		`^://hc-ping\.com/([\w-]+)`,
 	} {
 		patterns = append(patterns, regexp.MustCompile(pattern))

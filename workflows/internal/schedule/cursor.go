@@ -62,7 +62,8 @@ func (b *Board) cursor(path string) (*cursor, error) {
 		err = json.Unmarshal(data, c)
 	}
 	if err != nil {
-		return nil, effect.Faultf(effect.KindStorage, "cannot tell which runs of %s are done: %v", path, err)
+		return nil, effect.Faultf(effect.KindStorage, "cannot tell which runs of %s are done: %v", path, err).
+			Hintf("restore a backup, or remove %s; the last scheduled run may then be made again", b.file(path, "cursor"))
 	}
 	return c, nil
 }
