@@ -15,7 +15,8 @@ type Fork struct {
 	// Task runs task i, counting from 0. Its effects get the same keys in whatever order the tasks run.
 	Task func(ctx context.Context, i int) error
 	// Acquire gives a new goroutine the interpreter, which it holds except while it waits in the gate.
-	Acquire func(context.Context) (release func())
+	// Release lets go of it while the task that forked waits for the others.
+	Acquire, Release func(context.Context) (undo func())
 }
 
 // Run runs the tasks. After a failure no further task starts, and those under way finish.
@@ -57,7 +58,7 @@ func (f Fork) Run(ctx context.Context) error {
 	for range working {
 		workers.Go(work)
 	}
-	reacquire := g.releaseScript(ctx)
+	reacquire := f.Release(ctx)
 	workers.Wait()
 	if reacquire(); !s.task {
 		order.Leave()

@@ -125,7 +125,7 @@ func (g *Guard) Locate(programs ...string) string { return g.settings.env().Loca
 func (j *judge) missingProgram(name, dir string) *effect.Fault {
 	fault := effect.Faultf(effect.KindCommand, "cannot find the program %q", name)
 	fault.Code = 127
-	path, _ := j.scope.Resolve(dir, name)
+	path := absolute(dir, name) // a "~/" that is still there came from data
 	info, err := os.Stat(path)
 	switch named := strings.Contains(name, "/"); {
 	case strings.ContainsAny(name, " \t"):

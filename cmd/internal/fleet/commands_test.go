@@ -35,7 +35,7 @@ func TestCommands(t *testing.T) {
 	for name, story := range map[string]func(*lab){
 		"state and secrets": stateAndSecrets, "confirm": confirming, "budget and revocation": budgetAndRevocation, "refusals": refusals,
 		"limits": limits, "schedule": scheduling, "queues and idempotence": queuesAndIdempotence, "a long ledger": longLedger,
-		"tokens": tokenCap, "TLS and an API key": connecting,
+		"a stale commit": staleCommit, "tokens": tokenCap, "TLS and an API key": connecting,
 		"wfa revoke": revoking, "relatives of revoke": withdrawing, "an earlier release's deployment": revokingUnnoted,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -83,6 +83,22 @@ func stateAndSecrets(l *lab) {
 			l.Errorf("the history of %s does not have the secret masked:\n%s", id, history)
 		}
 	}
+}
+
+func staleCommit(l *lab) {
+	l.approve("overlap", `local n = state.get("n", 0) + 1
+		http.get("SITE/overlap/read")
+		while n == 1 and http.get("SITE/overlap/gate", { check = false }).status ~= 200 do time.sleep("20ms") end
+		state.set("n", n)`)
+	first, second := l.start(l.job("overlap", time.Minute)), l.start(l.job("overlap", time.Minute))
+	l.until("both have read the state", func() bool { return l.site.count("/overlap/read") == 2 })
+	l.site.with(func() { l.site.counts["/overlap/open"]++ })
+	outcomes, _ := json.Marshal([]*outcome{l.await(first), l.await(second)})
+	if text := string(outcomes); strings.Count(text, "another run changed the state") == 0 || !strings.Contains(text, `"success"`) {
+		l.Errorf("want one success and one stale commit, got %s", text)
+	}
+	l.command(0, "", "submit", "overlap")
+	l.command(0, "n = 2", "status", "overlap")
 }
 
 func confirming(l *lab) {

@@ -94,6 +94,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.counts[r.URL.Path]++; r.URL.Path == "/alert" {
 		s.alerts += string(body)
 	}
+	if folder, gated := strings.CutSuffix(r.URL.Path, "/gate"); gated && s.counts[folder+"/open"] == 0 {
+		w.WriteHeader(http.StatusLocked)
+	}
 	held := s.holds != nil && s.holds(r.URL.Path, secret)
 	s.mu.Unlock()
 	if held {
