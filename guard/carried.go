@@ -58,7 +58,7 @@ func (c *Carried) admit(ctx context.Context, p *Plan, o Options, now time.Time) 
 	}
 	c.state, a.Revoked = values, a.Revoked || !a.At.After(revoked)
 	state := a.State(p.Seal, now)
-	if state == StateApproved && a.MaxRuns > 0 && !o.paid() {
+	if state == StateApproved && a.MaxRuns > 0 && o.Follows == nil {
 		if left, err := c.Keeper.Spend(ctx, a); err != nil {
 			return admission{}, err
 		} else if !left {

@@ -55,7 +55,7 @@ func (j *judge) offerCommand(n, planned need) (Grant, Grants) {
 	grant, seen := loosen(n, planned.Words), j.absolute(n.In)
 	below := func(folder string) Grant { return grant.in(j.relative(folder) + "/") }
 	switch {
-	case strings.HasSuffix(planned.In, "/") && within(seen, j.absolute(planned.In)):
+	case strings.HasSuffix(planned.In, "/") && effect.Within(seen, j.absolute(planned.In)):
 		grant = grant.in(planned.In)
 	case !planned.roams || j.tooWide(seen):
 	case j.tooWide(filepath.Dir(seen)):

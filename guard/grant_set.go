@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/sites"
 )
 
@@ -91,7 +92,7 @@ func (s *grantSet) covers(g Grant, n need) bool {
 	}
 	switch n.Kind {
 	case GrantCommand:
-		return commandCovers(g, n) && (g.Wide || g.In == n.In || strings.HasSuffix(g.In, "/") && within(s.absolute(n.In), s.absolute(g.In)))
+		return commandCovers(g, n) && (g.Wide || g.In == n.In || strings.HasSuffix(g.In, "/") && effect.Within(s.absolute(n.In), s.absolute(g.In)))
 	case GrantSite:
 		return sites.Port(g.Value) == sites.Port(n.Value) && sites.Covers(sites.Host(g.Value), sites.Host(n.Value), g.Wide)
 	case GrantSecret:

@@ -27,6 +27,8 @@ type Settings struct {
 	// Uses gives the secrets that the config hands to a use, such as a channel,
 	// or says why there is no such thing. It may be nil.
 	Uses func(kind, name string) (secrets []string, err error)
+	// Kinds are the registered kinds of resource.
+	Kinds []effect.ResourceKind
 	// Browser is the path of Chromium or Chrome, if the config gives one.
 	Browser string
 	// DashboardDir is a protected folder for the dashboard's token and ports, and DashboardURL its address for people elsewhere.

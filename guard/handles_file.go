@@ -34,7 +34,7 @@ func (h *Handles) resolveAs(path string, access, as effect.Access) (string, erro
 		return "", err
 	}
 	for _, file := range c.files {
-		if file.Tree && allows(file) && within(resolved, file.real) {
+		if file.Tree && allows(file) && effect.Within(resolved, file.real) {
 			if f := c.gate.judge.scope.File(access, resolved, false); f.Verdict == rules.Deny || f.Verdict > c.finding.Verdict {
 				return "", c.gate.stop(c.refuse(ruleFault(f), f.Rule))
 			}
@@ -134,7 +134,7 @@ func (h *Handles) Move(ctx context.Context, from, to string, replace bool) error
 		return effect.Faultf(effect.KindFile, "cannot move %s: %s is there already", from, to).
 			Hintf("give it a name of its own, such as one with the date; a whole path as the target replaces what is there")
 	case source == target:
-	case within(target, source) || info.Mode()&fs.ModeSymlink != 0 && realPath(source) == target:
+	case effect.Within(target, source) || info.Mode()&fs.ModeSymlink != 0 && realPath(source) == target:
 		return effect.Faultf(effect.KindFile, "cannot move %s onto or into itself", from)
 	case isDir(target):
 		return effect.Faultf(effect.KindFile, "cannot move %s: %s is a folder", from, to).Hintf("to put it inside, write %q", to+"/")

@@ -81,7 +81,7 @@ func (g *Guard) newJudge(dir string, policy Policy) (*judge, error) {
 		if err != nil {
 			return nil, err
 		}
-		if i < len(s.Protected) || !within(dir, resolved) {
+		if i < len(s.Protected) || !effect.Within(dir, resolved) {
 			j.scope.Protected = appendNew(j.scope.Protected, resolved)
 		}
 	}

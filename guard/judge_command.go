@@ -164,7 +164,7 @@ func (j *judge) program(name, found, dir string) (program, pin string) {
 
 func systemProgram(path string) bool {
 	return slices.ContainsFunc([]string{"/bin", "/sbin", "/usr", "/opt/homebrew", "/nix"}, func(folder string) bool {
-		return within(path, folder)
+		return effect.Within(path, folder)
 	})
 }
 

@@ -102,5 +102,5 @@ func (j *judge) folderSeen(kind, resolved string, isFolder bool) Grant {
 
 // tooWide reports whether folder holds the whole home folder.
 func (j *judge) tooWide(folder string) bool {
-	return folder == "/" || j.scope.Home != "" && within(j.scope.Home, folder)
+	return folder == "/" || j.scope.Home != "" && effect.Within(j.scope.Home, folder)
 }

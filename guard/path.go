@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 func absolute(dir, path string) string {
@@ -12,11 +14,6 @@ func absolute(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-// within reports whether path is folder or lies below it.
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 
 func realPath(path string) string {
@@ -28,7 +25,7 @@ func realPath(path string) string {
 
 // relative names a resolved path as grants do.
 func (j *judge) relative(path string) string {
-	if !within(path, j.dir) || j.dir == "/" {
+	if !effect.Within(path, j.dir) || j.dir == "/" {
 		return path
 	}
 	return cmp.Or(strings.TrimPrefix(path[len(j.dir):], "/"), ".")

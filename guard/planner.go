@@ -141,7 +141,7 @@ func (b *planner) effect(item *Item, node effect.Node) {
 func (b *planner) noteRewritten(item *Item, scripts []string) {
 	j := b.plan.judge
 	for _, path := range scripts {
-		if _, err := os.Stat(path); err == nil && !j.unsealed(path) && slices.ContainsFunc(b.rewritten, func(above string) bool { return within(path, above) }) {
+		if _, err := os.Stat(path); err == nil && !j.unsealed(path) && slices.ContainsFunc(b.rewritten, func(above string) bool { return effect.Within(path, above) }) {
 			note := "a run that changes %s stops here for approval, unless the header has: unsealed = { %[1]q }"
 			item.Notes = appendNew(item.Notes, fmt.Sprintf(note, j.relative(path)))
 		}

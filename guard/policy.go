@@ -17,6 +17,8 @@ import (
 // Policy is what a workflow's header says of its rights and limits.
 type Policy struct {
 	Commands, Sites, Reads, Writes []string
+	// Resources has the entries of the lists of registered kinds, by their header key.
+	Resources map[string][]string
 	// Secrets maps a secret's name to the only sites or programs that it may reach.
 	Secrets map[string][]string
 	// PassEnv names further variables for child programs; * is a wildcard.

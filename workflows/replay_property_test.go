@@ -102,6 +102,8 @@ type world struct {
 	left    int
 	stop    func() error
 	stopped bool
+	// refused is the last question that got a no.
+	refused guard.Question
 }
 
 type changeArgs struct {
@@ -139,6 +141,7 @@ func (w *world) Ask(_ context.Context, q guard.Question) (guard.Answer, error) {
 	if q.Topic == guard.AskDoubt && w.made[number] != "" {
 		return guard.Yes, nil
 	}
+	w.refused = q
 	return guard.No, nil
 }
 
@@ -236,7 +239,7 @@ func resumeTangle(t *testing.T, seed uint64) (asked bool) {
 		case err == nil:
 			return false
 		case waits || !w.stopped:
-			t.Fatalf("seed %d, stopped by %q, ends with: %v\n%s", seed, ways, err, script)
+			t.Fatalf("seed %d, stopped by %q, ends with: %v\n%+v\n%s", seed, ways, err, w.refused, script)
 		}
 	}
 }

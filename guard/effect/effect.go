@@ -85,15 +85,17 @@ type File struct {
 	Tree bool
 }
 
-// Use is anything else that is granted by name: a channel, a model, a tool, or
-// a kind that an embedding program brings.
+// Use is any other resource: a channel, a model, a tool, or one of a [ResourceKind] that a module brings.
+// One of a kind that is not registered is granted by its name alone.
 type Use struct {
 	Kind string
 	Name Text
+	// Action is one of the kind's, if it is registered with any. Left empty, it is the most harmful one.
+	Action string
 	// Verb, if set, stands for Kind in the plan: "notify oncall".
 	Verb string
-	// Secrets names those that the config gives to it. They need no grant of their own.
-	Secrets []string
+	// Secrets, Hosts and HostSecrets add to what the kind's Lookup says of the [Resource].
+	Secrets, Hosts, HostSecrets []string
 }
 
 // Changing reports whether the effect may change something.

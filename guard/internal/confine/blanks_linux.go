@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // blank is the path of an empty file that stands in for a writable one that
@@ -23,8 +25,8 @@ func createMissing(p Policy) []blank {
 	for _, path := range writes {
 		covered := slices.ContainsFunc(writes, func(folder string) bool {
 			// Beside a denied folder, children can create nothing.
-			return folder != path && within(path, folder) &&
-				!slices.ContainsFunc(denied, func(d string) bool { return within(d, existingParent(path)) && within(d, folder) })
+			return folder != path && effect.Within(path, folder) &&
+				!slices.ContainsFunc(denied, func(d string) bool { return effect.Within(d, existingParent(path)) && effect.Within(d, folder) })
 		})
 		if _, err := os.Lstat(path); err == nil || covered || below(path, denied) {
 			continue

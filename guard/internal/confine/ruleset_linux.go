@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -130,7 +129,7 @@ func (r *ruleset) allowExcept(path string, rights uint64, except []string) {
 	if below(path, except) {
 		return
 	}
-	if !slices.ContainsFunc(except, func(e string) bool { return within(e, path) }) {
+	if !slices.ContainsFunc(except, func(e string) bool { return effect.Within(e, path) }) {
 		r.allow(path, rights)
 		return
 	}
@@ -150,7 +149,7 @@ func (r *ruleset) allow(path string, rights uint64) {
 	fd, err := unix.Openat2(unix.AT_FDCWD, path, &unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS})
 	if err == nil {
 		err = r.addRule(fd, rights)
-		if within(path, "/proc") {
+		if effect.Within(path, "/proc") {
 			r.pinned = append(r.pinned, fd)
 		} else {
 			_ = unix.Close(fd)
@@ -198,14 +197,9 @@ func (r *ruleset) close() {
 }
 
 // within reports whether path is root or lies below it. Both are clean.
-func within(path, root string) bool {
-	rest, ok := strings.CutPrefix(path, root)
-	return ok && (rest == "" || rest[0] == '/' || root == "/")
-}
 
-// below reports whether path is within any of the roots.
 func below(path string, roots []string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool { return within(path, root) })
+	return slices.ContainsFunc(roots, func(root string) bool { return effect.Within(path, root) })
 }
 
 func cleaned(paths []string) []string {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // systemPaths are what every child may read. Of /proc that is only what
@@ -69,7 +71,7 @@ func beside(program string, homes []string) []string {
 	folder := filepath.Dir(program)
 	prefix := filepath.Dir(folder)
 	personal := filepath.Base(prefix) == ".local" ||
-		slices.ContainsFunc(homes, func(home string) bool { return within(home, prefix) })
+		slices.ContainsFunc(homes, func(home string) bool { return effect.Within(home, prefix) })
 	name := filepath.Base(folder)
 	switch {
 	case name == "shims" && !personal: // a version manager, such as pyenv

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // A call is one simple command while it is being read.
@@ -148,7 +150,7 @@ func (c *call) mark(a arg, role Role, target string) {
 	}
 	word := &c.Words[c.shift+a.word]
 	if word.Role == role && word.Target != target { // one word, several targets
-		for role == RoleDelete && target != "" && word.Target != "" && !within(word.Target, target) {
+		for role == RoleDelete && target != "" && word.Target != "" && !effect.Within(word.Target, target) {
 			target = path.Dir(target)
 		}
 		if role != RoleDelete || word.Target == "" {

@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // gitCommandSettings are the endings of the settings whose value git runs.
@@ -122,7 +124,7 @@ func (c *call) mount(o option) {
 	resolved := usualName(c.touch(o.with(source), read, true))
 	readOnly := slices.ContainsFunc(strings.FieldsFunc(rest, func(r rune) bool { return strings.ContainsRune(":,=", r) }),
 		func(flag string) bool { return flag == "ro" || flag == "readonly" })
-	if z, _ := zoneOf(resolved); !readOnly && (resolved == "/" || z == core && !within(resolved, "/usr/share/zoneinfo") && !within(resolved, "/etc/localtime")) {
+	if z, _ := zoneOf(resolved); !readOnly && (resolved == "/" || z == core && !effect.Within(resolved, "/usr/share/zoneinfo") && !effect.Within(resolved, "/etc/localtime")) {
 		c.breaks(privilege)
 	}
 }

@@ -85,7 +85,7 @@ func (s *Scope) systemLoss(p string, act action) bool {
 func zoneOf(p string) (z zone, top bool) {
 	longest := 0
 	for _, entry := range zones {
-		if len(entry.folder) > longest && within(p, entry.folder) {
+		if len(entry.folder) > longest && effect.Within(p, entry.folder) {
 			z, longest = entry.zone, len(entry.folder)
 		}
 	}
@@ -96,32 +96,32 @@ func zoneOf(p string) (z zone, top bool) {
 func (s *Scope) owned(p string) bool {
 	for _, folder := range [...]string{s.Workflow, s.Temp, s.Home} {
 		folder = usualName(folder)
-		if folder != "/" && within(p, folder) {
+		if folder != "/" && effect.Within(p, folder) {
 			if z, top := zoneOf(folder); !top || z == scratch {
 				return true
 			}
 		}
 	}
-	return s.Granted != nil && (s.Granted(p) || within(p, "/var") && s.Granted("/private"+p))
+	return s.Granted != nil && (s.Granted(p) || effect.Within(p, "/var") && s.Granted("/private"+p))
 }
 
 func (s *Scope) protected(p string) bool {
-	return slices.ContainsFunc(s.Protected, func(own string) bool { return within(p, usualName(own)) })
+	return slices.ContainsFunc(s.Protected, func(own string) bool { return effect.Within(p, usualName(own)) })
 }
 
 func (s *Scope) holdsProtected(p string) bool {
-	return slices.ContainsFunc(s.Protected, func(own string) bool { return within(usualName(own), p) })
+	return slices.ContainsFunc(s.Protected, func(own string) bool { return effect.Within(usualName(own), p) })
 }
 
 // homeOf returns the home folder, anyone's, that holds p, or "".
 func (s *Scope) homeOf(p string) string {
-	if home := usualName(s.Home); home != "/" && within(p, home) {
+	if home := usualName(s.Home); home != "/" && effect.Within(p, home) {
 		return home
 	}
 	switch {
-	case within(p, "/root"):
+	case effect.Within(p, "/root"):
 		return "/root"
-	case below(p, "/home"), below(p, "/Users"), within(p, "/var/root"):
+	case below(p, "/home"), below(p, "/Users"), effect.Within(p, "/var/root"):
 		return firstElements(p, 3)
 	}
 	return ""
@@ -129,7 +129,7 @@ func (s *Scope) homeOf(p string) string {
 
 // wholeHome reports whether p is a home folder or holds the user's.
 func (s *Scope) wholeHome(p string) bool {
-	return len(s.homeOf(p)) == len(p) || within(usualName(s.Home), p)
+	return len(s.homeOf(p)) == len(p) || effect.Within(usualName(s.Home), p)
 }
 
 // inHome returns p as seen from the home folder that holds it, or "".
@@ -145,10 +145,10 @@ func (s *Scope) credential(p string) bool {
 	switch {
 	case listed(credentialNames, name):
 		return true
-	case strings.Contains(p+"/", "/.ssh/"), within(rest, ".aws"):
+	case strings.Contains(p+"/", "/.ssh/"), effect.Within(rest, ".aws"):
 		return !covered(publicNames, name)
 	case rest != "":
-		return (rest[0] == '.' || within(rest, "Library")) && (covered(homeCredentials, rest) || rest == ".kube" || rest == ".docker")
+		return (rest[0] == '.' || effect.Within(rest, "Library")) && (covered(homeCredentials, rest) || rest == ".kube" || rest == ".docker")
 	}
 	z, _ := zoneOf(p)
 	return z > scratch && (covered(systemCredentials, p) || covered(rawDevices, p))
@@ -161,7 +161,7 @@ func usualName(p string) string {
 		p = p[len(data):]
 	}
 	if below(p, private) {
-		if rest := p[len(private):]; within(rest, "/etc") || within(rest, "/var") || within(rest, "/tmp") {
+		if rest := p[len(private):]; effect.Within(rest, "/etc") || effect.Within(rest, "/var") || effect.Within(rest, "/tmp") {
 			return rest
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"path"
 	"runtime"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // listed reports whether word is one of the words of list.
@@ -30,7 +32,7 @@ func covered(list, name string) bool {
 	for pattern := range strings.FieldsSeq(list) {
 		wild := strings.IndexAny(pattern, "*?")
 		if wild < 0 {
-			if within(name, pattern) {
+			if effect.Within(name, pattern) {
 				return true
 			}
 		} else if strings.HasPrefix(name, pattern[:wild]) {

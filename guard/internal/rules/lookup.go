@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // defaultPath is searched when PATH is not set.
@@ -91,7 +93,7 @@ func (c *call) identify(name string) bool {
 const manyNamed = "busybox toybox coreutils"
 
 func (s *Scope) systemProgram(resolved string) bool {
-	return covered(programFolders, resolved) && (!within(resolved, s.Workflow) || !covered(programFolders, s.Workflow))
+	return covered(programFolders, resolved) && (!effect.Within(resolved, s.Workflow) || !covered(programFolders, s.Workflow))
 }
 
 // fileHead returns the first bytes and the size of a file. One that cannot be read is no script.

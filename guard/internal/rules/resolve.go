@@ -3,7 +3,6 @@ package rules
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -48,7 +47,7 @@ func (s *Scope) resolve(path string, last bool, planned map[string]string) (stri
 	}
 	done, rest := "", path
 	for _, folder := range [...]string{s.Workflow, s.Home, s.Temp} {
-		if len(folder) > max(1, len(done)) && within(path, folder) {
+		if len(folder) > max(1, len(done)) && effect.Within(path, folder) {
 			done, rest = folder, path[len(folder):]
 		}
 	}
@@ -103,17 +102,7 @@ func ownStream(path string) bool {
 	return path == "/dev/stdin" || path == "/dev/stdout" || path == "/dev/stderr"
 }
 
-// within reports whether path is folder or lies below it.
-func within(path, folder string) bool {
-	n := len(folder)
-	if n == 0 || len(path) < n || len(path) > n && path[n] != '/' && folder != "/" {
-		return false
-	}
-	// The usual volume on macOS ignores case.
-	return path[:n] == folder || runtime.GOOS == "darwin" && strings.EqualFold(path[:n], folder)
-}
-
-func below(path, folder string) bool { return len(path) > len(folder) && within(path, folder) }
+func below(path, folder string) bool { return len(path) > len(folder) && effect.Within(path, folder) }
 
 func isFolder(path string) bool {
 	info, err := os.Stat(path)

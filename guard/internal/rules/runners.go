@@ -3,6 +3,8 @@ package rules
 import (
 	"slices"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // wrapper reads a program that runs the command in its operands.
@@ -169,7 +171,7 @@ func (c *call) scriptFile(a arg) {
 		c.Exact, c.Inline = true, true
 	case !known(resolved):
 		c.Outside = c.Outside || !pending(resolved)
-	case within(resolved, scope.Workflow) || !scope.systemProgram(resolved) && !within(usualName(resolved), "/etc"):
+	case effect.Within(resolved, scope.Workflow) || !scope.systemProgram(resolved) && !effect.Within(usualName(resolved), "/etc"):
 		c.Scripts = append(c.Scripts, resolved)
 	}
 }

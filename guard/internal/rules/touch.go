@@ -4,6 +4,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // maxMatches bounds the folder entries that are looked at for one pattern.
@@ -54,7 +56,7 @@ func (r *reader) touch(sh shell, s string, act action, tree bool) string {
 	default:
 		r.note(r.scope.judge(act, unglob(resolved), tree))
 		// A key or a setting is one even if it is kept elsewhere behind a link.
-		if written := path.Clean(abs); written != resolved && !strings.Contains(abs, "..") && (act == read || within(written, "/etc")) {
+		if written := path.Clean(abs); written != resolved && !strings.Contains(abs, "..") && (act == read || effect.Within(written, "/etc")) {
 			r.note(r.scope.judge(act, unglob(written), tree))
 		}
 		if strings.Contains(abs, markGlob) {
@@ -76,7 +78,7 @@ func (r *reader) touchMatches(pattern string, act action, tree bool) {
 			r.note(r.scope.judge(act, folder, true))
 		}
 	}
-	own := within(folder, r.scope.Workflow) || within(folder, r.scope.Temp)
+	own := effect.Within(folder, r.scope.Workflow) || effect.Within(folder, r.scope.Temp)
 	if own && !strings.Contains(rest, "/") && !r.scope.holdsProtected(usual) && !r.scope.wholeHome(usual) && !r.scope.credential(usual) {
 		return // nothing here is special, and the folder may be large
 	}

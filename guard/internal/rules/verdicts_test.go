@@ -31,7 +31,7 @@ func scopeAt(workflow, home string) *Scope {
 		Protected: []string{home + "/.config/wfa", home + "/.local/state/wfa"},
 		Env:       []string{"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + home},
 		Listed:    func(host string) bool { return host == "listed.example" || strings.HasSuffix(host, ".listed.example") },
-		Granted:   func(path string) bool { return within(usualName(path), "/var/lib/granted") },
+		Granted:   func(path string) bool { return effect.Within(usualName(path), "/var/lib/granted") },
 	}
 }
 

@@ -1,0 +1,16 @@
+package effect
+
+import (
+	"runtime"
+	"strings"
+)
+
+// Within reports whether path is folder or lies below it. Both are clean and absolute.
+func Within(path, folder string) bool {
+	n := len(folder)
+	if n == 0 || len(path) < n || len(path) > n && path[n] != '/' && folder[n-1] != '/' {
+		return false
+	}
+	// The usual volume on macOS ignores case.
+	return path[:n] == folder || runtime.GOOS == "darwin" && strings.EqualFold(path[:n], folder)
+}
