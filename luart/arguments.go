@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // arguments fills the struct dst from the arguments of a call.
@@ -39,7 +40,7 @@ func (u *unpacker) arguments(args []Value, dst reflect.Value) *mismatch {
 		if len(args) > 0 && args[0].Kind() != KindNumber {
 			options, args = args[0], args[1:]
 		}
-		if options.lv != nil && options.table() == nil && options.Kind() != KindUnknown {
+		if !options.IsNil() && value.Table(options) == nil && options.Kind() != KindUnknown {
 			return mustBe("a table", options).in("the options").hintf("the options are: %s", strings.Join(fieldNames(l.options), ", "))
 		}
 		if err := u.options(options, dst); err != nil {
@@ -52,7 +53,7 @@ func (u *unpacker) arguments(args []Value, dst reflect.Value) *mismatch {
 // surplus refuses extra tables and functions. Other extra values are what Lua
 // passes along from calls such as gsub and pcall, or to a callback.
 func surplus(args []Value, l *layout) *mismatch {
-	if !slices.ContainsFunc(args, func(v Value) bool { return v.table() != nil || v.Kind() == KindFunction }) {
+	if !slices.ContainsFunc(args, func(v Value) bool { return value.Table(v) != nil || v.Kind() == KindFunction }) {
 		return nil
 	}
 	names := fieldNames(l.params)
@@ -72,7 +73,7 @@ func isScalar(t reflect.Type) bool {
 // field stores an argument or option, for which nil and null mean not given.
 func (u *unpacker) field(v Value, dst reflect.Value, f *field) *mismatch {
 	switch {
-	case f.typ == reflect.TypeFor[Value]() || v.lv != nil && v.Kind() != KindNull:
+	case f.typ == reflect.TypeFor[Value]() || !v.IsNil() && v.Kind() != KindNull:
 		return u.value(v, dst, f.enum)
 	case f.optional:
 		return nil
@@ -104,7 +105,7 @@ func (u *unpacker) options(v Value, dst reflect.Value) *mismatch {
 		}
 	}
 	for _, f := range l.options {
-		if !f.optional && v.Get(f.name).lv == nil && v.Get(AnyKey).lv == nil {
+		if !f.optional && v.Get(f.name).IsNil() && v.Get(AnyKey).IsNil() {
 			return mismatchf("is missing").in("option %q", f.name)
 		}
 	}
@@ -122,12 +123,12 @@ func unknownOption(key string, l *layout) *mismatch {
 // unknownOptions keeps the secrets of options that only a run can tell, in the maps of text among them.
 func (u *unpacker) unknownOptions(v Value, dst reflect.Value, l *layout) {
 	u.vague = true
-	if len(secretsOf(v)) == 0 {
+	if len(value.SecretsOf(v)) == 0 {
 		return
 	}
 	for _, f := range l.options {
 		if into := dst.FieldByIndex(f.index); f.typ == reflect.TypeFor[map[string]effect.Text]() && into.IsNil() {
-			text, _ := single(v).AsText()
+			text, _ := value.Single(v).AsText()
 			into.Set(reflect.ValueOf(map[string]effect.Text{AnyKey: text}))
 		}
 	}

@@ -3,13 +3,14 @@ package luart
 import (
 	"errors"
 	"reflect"
-	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 func (vm *VM) function(fn lua.LGFunction) *lua.LFunction { return vm.state.L.NewFunction(fn) }
@@ -18,24 +19,24 @@ func (vm *VM) function(fn lua.LGFunction) *lua.LFunction { return vm.state.L.New
 func (vm *VM) install(m Module) {
 	table := vm.globals
 	if m.Name != "" {
-		if table = vm.globals.Get(m.Name); table.table() == nil {
+		if table = vm.globals.Get(m.Name); value.Table(table) == nil {
 			table = NewObject(len(m.Funcs) + len(m.Values))
 			vm.globals.Set(m.Name, table)
 		}
 		vm.loaded[m.Name] = table
 	}
 	for _, constant := range m.Values {
-		shape.Set(table.table(), constant.Name, constant.Value.lua())
+		shape.Set(value.Table(table), constant.Name, value.Lua(constant.Value))
 	}
 	for i := range m.Funcs {
-		f, name := &m.Funcs[i], m.qualify(m.Funcs[i].Name)
+		f, name := &m.Funcs[i], luafile.Qualify(m.Name, m.Funcs[i].Name)
 		if f.Name != "" {
-			table.Set(f.Name, Value{vm.function(func(l *lua.LState) int { return vm.invoke(l, name, f, nil, 1) })})
+			table.Set(f.Name, value.Wrap(vm.function(func(l *lua.LState) int { return vm.invoke(l, name, f, nil, 1) })))
 			continue
 		}
 		mt := NewObject(1)
-		mt.Set("__call", Value{vm.function(func(l *lua.LState) int { return vm.invoke(l, name, f, nil, 2) })})
-		shape.SetMetatable(table.table(), mt.lv)
+		mt.Set("__call", value.Wrap(vm.function(func(l *lua.LState) int { return vm.invoke(l, name, f, nil, 2) })))
+		shape.SetMetatable(value.Table(table), value.Lua(mt))
 	}
 }
 
@@ -45,15 +46,15 @@ func (vm *VM) invoke(l *lua.LState, name string, f *Func, owner reflect.Type, fi
 	c := &call{Context: effect.WithPlace(l.Context(), lua51.Where(l)), vm: vm, name: name, fn: f}
 	args := reflect.New(f.args)
 	if owner != nil {
-		self := resultOf(wrap(l.Get(1)).table())
+		self, _ := value.ResultOf(value.Table(value.Wrap(l.Get(1)))).(*result)
 		if self == nil || self.value.Type() != owner {
-			c.raise(l, needsColon(f.Name))
+			c.raise(l, luafile.NeedsColon(f.Name))
 		}
 		setSelf(args.Elem(), self.value)
 	}
 	c.args = make([]Value, 0, max(0, l.GetTop()-first+1))
 	for i := first; i <= l.GetTop(); i++ {
-		c.args = append(c.args, wrap(l.Get(i)))
+		c.args = append(c.args, value.Wrap(l.Get(i)))
 	}
 	u := unpacker{vm: vm, ctx: c}
 	var results []Value
@@ -67,13 +68,9 @@ func (vm *VM) invoke(l *lua.LState, name string, f *Func, owner reflect.Type, fi
 		c.raise(l, err)
 	}
 	for _, v := range results {
-		l.Push(v.lua())
+		l.Push(value.Lua(v))
 	}
 	return len(results)
-}
-
-func needsColon(method string) error {
-	return effect.Faultf(effect.KindArgument, "a method needs a colon").Hintf("write x:%[1]s(…), not x.%[1]s(…)", method)
 }
 
 // setSelf stores an addressable receiver in the field of args that is tagged self.
@@ -96,23 +93,7 @@ func (c *call) raise(l *lua.LState, err error) {
 			panic(thrown)
 		}
 	}
-	throw(blame(err, c.name, lua51.Where(l)))
+	throw(luafile.Blame(err, c.name, lua51.Where(l)))
 }
 
-func throw(fault *effect.Fault) { panic(&lua51.Error{Value: &raised{fault}}) }
-
-// blame ties an error that has no place yet to the call of a function.
-func blame(err error, name string, place effect.Place) *effect.Fault {
-	fault := effect.AsFault(err, effect.KindScript)
-	if fault.Line > 0 {
-		return fault
-	}
-	if fault.File == "" {
-		fault.Place = place
-	}
-	named := fault.Kind == effect.KindArgument || fault.Kind == effect.KindData
-	if named && !strings.HasPrefix(fault.Message, name+": ") {
-		fault.Message = name + ": " + fault.Message
-	}
-	return fault
-}
+func throw(fault *effect.Fault) { panic(&lua51.Error{Value: &value.Raised{Fault: fault}}) }

@@ -25,8 +25,8 @@ func Called(ctx context.Context) (name string, args Value) {
 			args.Set(p.name, List(given[i:]...))
 		}
 	}
-	for key, value := range options.Fields() {
-		args.Set(key, value)
+	for key, option := range options.Fields() {
+		args.Set(key, option)
 	}
 	return c.name, args
 }
@@ -46,17 +46,6 @@ func (c *call) perform(args any) ([]Value, error) {
 		}
 	}
 	return run(c)
-}
-
-// Methods names the methods of a table that a declared function returned.
-func (v Value) Methods() []string {
-	var names []string
-	if r := resultOf(v.table()); r != nil {
-		for _, method := range r.layout.methods {
-			names = append(names, method.Name)
-		}
-	}
-	return names
 }
 
 // Written reports whether text, an argument of the declared function whose context ctx derives from, starts

@@ -3,17 +3,19 @@ package luart
 import (
 	"context"
 	"reflect"
+
+	"github.com/workflow-automator/wfa/luart/internal/survey"
 )
 
 // Role tells [Survey] that a function steers the script, and which arguments it takes.
-type Role uint8
+type Role = survey.Role
 
 // The roles of a function. Most have none.
 const (
-	RoleStep   Role = iota + 1 // (name, fn, options) runs fn as a step and returns its results
-	RoleBranch                 // (label, condition) names the condition of an if
-	RoleMap                    // (list, fn, options) calls fn for all items at once
-	RolePick                   // (list, …) returns a list of some of the items
+	RoleStep   = survey.RoleStep   // (name, fn, options) runs fn as a step and returns its results
+	RoleBranch = survey.RoleBranch // (label, condition) names the condition of an if
+	RoleMap    = survey.RoleMap    // (list, fn, options) calls fn for all items at once
+	RolePick   = survey.RolePick   // (list, …) returns a list of some of the items
 )
 
 // Doc is what people read about a function.
@@ -114,12 +116,4 @@ func Declare[A, R any](name string, doc Doc, fn func(context.Context, A) (R, err
 			return &result, err
 		},
 	}
-}
-
-// qualify returns the name by which scripts know a member of the module.
-func (m Module) qualify(member string) string {
-	if m.Name == "" || member == "" {
-		return m.Name + member
-	}
-	return m.Name + "." + member
 }

@@ -12,5 +12,9 @@
 // at the context, calls [Reserve] before a large allocation, and gives what
 // cannot be interrupted to [Detach]. A call that does none of this is left behind.
 //
-// Of wfa it imports only guard/effect, and it reaches no file, program or network.
+// This package holds the VM and the binding of Go functions. The rest is below internal: value is
+// the model of values, jsonvalue their JSON, survey the static analysis, limit the memory limit, and
+// lua51 the language itself.
+//
+// Of the rest of wfa it imports only guard/effect, and it reaches no file, program or network.
 package luart

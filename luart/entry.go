@@ -1,7 +1,6 @@
 package luart
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
 )
 
 // Entry is code for a REPL. It can be run a statement at a time, and its
@@ -24,7 +24,7 @@ type Entry struct {
 
 // NewEntry parses source. The error is an *effect.Fault.
 func NewEntry(source Source) (*Entry, error) {
-	stmts, _, fault := source.compile()
+	stmts, _, fault := luafile.Compile(source)
 	if fault != nil {
 		return nil, fault
 	}
@@ -51,19 +51,19 @@ func (e *Entry) Len() int { return len(e.stmts) }
 
 // Header returns the index of the statement that is the workflow's header, or -1.
 func (e *Entry) Header() int {
-	return slices.IndexFunc(e.stmts, func(stmt ast.Stmt) bool { return callTo("workflow", stmt) != nil })
+	return slices.IndexFunc(e.stmts, func(stmt ast.Stmt) bool { return luafile.CallTo("workflow", stmt) != nil })
 }
 
 // Text returns the lines of a statement, up to the next one. A line that holds several belongs to the last.
 func (e *Entry) Text(statement int) string {
-	lines := e.source.lines()
+	lines := luafile.Lines(e.source)
 	if statement+1 < len(e.stmts) {
 		lines = lines[:min(len(lines), e.stmts[statement+1].Line()-1)]
 	}
 	if statement > 0 {
 		lines = lines[min(len(lines), e.stmts[statement].Line()-1):]
 	}
-	return string(bytes.Join(lines, []byte("\n")))
+	return strings.Join(lines, "\n")
 }
 
 // Enter runs the statements of e from first up to, but without, end. It reports whether one of them returned.

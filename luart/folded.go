@@ -8,6 +8,7 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // Folded is a result whose keys are in lower case, and which scripts may index in any case.
@@ -20,9 +21,9 @@ func (f Folded) MarshalLua() Value {
 		object.Set(key, String(f[key]))
 	}
 	meta := NewObject(1)
-	meta.Set("__index", Value{&lua.LFunction{IsG: true, GFunction: func(l *lua.LState) int {
-		return push(l, wrap(l.Get(1)).Get(strings.ToLower(lua.LVAsString(l.Get(2)))))
-	}}})
-	shape.SetMetatable(object.table(), meta.table())
+	meta.Set("__index", value.Wrap(&lua.LFunction{IsG: true, GFunction: func(l *lua.LState) int {
+		return push(l, value.Wrap(l.Get(1)).Get(strings.ToLower(lua.LVAsString(l.Get(2)))))
+	}}))
+	shape.SetMetatable(value.Table(object), value.Table(meta))
 	return object
 }

@@ -3,20 +3,19 @@ package luart
 import (
 	"context"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // Function is a function that a script handed over.
 type Function struct {
-	lv lua.LValue
+	fn Value
 	vm *VM // nil if it came through Unpack
 }
 
 // Valid reports whether a function was given.
-func (f Function) Valid() bool { return f.lv != nil }
+func (f Function) Valid() bool { return !f.fn.IsNil() }
 
 // failure pairs an error that a script raised with the fault that Go code saw.
 type failure struct {
@@ -51,12 +50,12 @@ func (vm *VM) idle() bool {
 }
 
 func (f Function) call(ctx context.Context, vm *VM, c *call, args []Value) ([]Value, error) {
-	results, thrown := vm.call(ctx, f.lv, args...)
+	results, thrown := vm.call(ctx, value.Lua(f.fn), args...)
 	if thrown == nil {
 		return results, nil
 	}
 	fault := vm.faultOf(ctx, thrown)
-	if _, ours := thrown.Value.(*raised); c != nil && !ours && ctx.Err() == nil {
+	if _, ours := thrown.Value.(*value.Raised); c != nil && !ours && ctx.Err() == nil {
 		c.failures = append(c.failures, failure{fault, thrown})
 	}
 	return nil, fault

@@ -108,3 +108,10 @@ func (l *layout) method(name string) (*Func, string) {
 	}
 	return nil, ""
 }
+
+func (l *layout) methodNames() (names []string) {
+	for _, method := range l.methods {
+		names = append(names, method.Name)
+	}
+	return names
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/survey"
 )
 
 // mismatch says why a value does not fit its field. Its message gains a subject
@@ -50,6 +51,11 @@ func (m *mismatch) Error() string {
 	default:
 		return subject + " " + m.fault.Message
 	}
+}
+
+// Is tells a survey which mismatches are about an unknown option.
+func (m *mismatch) Is(target error) bool {
+	return target == survey.ErrUnknownOption && strings.HasPrefix(m.fault.Message, "unknown option")
 }
 
 // Unwrap gives the mismatch as a fault.

@@ -13,7 +13,9 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/limit"
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // Pack turns a Go value into a Lua value, as [Declare] does with a result. Methods,
@@ -55,7 +57,7 @@ func (c *call) pack(rv reflect.Value) Value {
 	case reflect.TypeFor[effect.Text]():
 		return FromText(rv.Interface().(effect.Text))
 	case reflect.TypeFor[Function]():
-		return Value{rv.Interface().(Function).lv}
+		return rv.Interface().(Function).fn
 	case reflect.TypeFor[Iterator]():
 		return c.iterator(rv.Interface().(Iterator))
 	case reflect.TypeFor[time.Duration]():
@@ -86,9 +88,9 @@ func (c *call) packKind(rv reflect.Value) Value {
 			if i%longList == longList-1 && c.overLimit() {
 				return Value{}
 			}
-			items[i] = c.pack(rv.Index(i)).item()
+			items[i] = value.Item(c.pack(rv.Index(i)))
 		}
-		return Value{shape.List(items)}
+		return value.Wrap(shape.List(items))
 	case kind == reflect.Map:
 		keys := rv.MapKeys()
 		slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
@@ -108,7 +110,7 @@ const longList = 4096
 
 // overLimit reports whether the run has ended for lack of memory, so that no script will see what is packed.
 func (c *call) overLimit() bool {
-	return c.vm != nil && c.Err() != nil && stopped(context.Cause(c)).Kind == effect.KindLimit
+	return c.vm != nil && c.Err() != nil && limit.Stopped(context.Cause(c)).Kind == effect.KindLimit
 }
 
 func (c *call) packStruct(rv reflect.Value) Value {
@@ -121,9 +123,9 @@ func (c *call) packStruct(rv reflect.Value) Value {
 	}
 	object := l.shape.Object(values...)
 	if l.dynamic && c.vm != nil {
-		mt := *c.vm.resultMeta.table() // the copies share one map, which scripts cannot reach
+		mt := *value.Table(c.vm.resultMeta) // the copies share one map, which scripts cannot reach
 		mt.Metatable = &result{c, rv, l}
-		shape.SetMetatable(object.table(), &mt)
+		shape.SetMetatable(value.Table(object), &mt)
 	}
 	return object
 }
@@ -132,7 +134,7 @@ func (c *call) iterator(next Iterator) Value {
 	if c.vm == nil {
 		return Value{}
 	}
-	return Value{c.vm.function(func(l *lua.LState) int {
+	return value.Wrap(c.vm.function(func(l *lua.LState) int {
 		var item Value
 		var more bool
 		if err := c.resume(func() (err error) { item, more, err = next(); return err }); err != nil {
@@ -141,13 +143,13 @@ func (c *call) iterator(next Iterator) Value {
 		if !more {
 			return 0
 		}
-		l.Push(item.item())
+		l.Push(value.Item(item))
 		return 1
-	})}
+	}))
+
 }
 
-// result ties a table to the struct that it was made from, which has methods or
-// computed fields. It sits in the Metatable field of the table's metatable.
+// result is the [value.Result] that ties a table to the struct that it was made from.
 type result struct {
 	call   *call
 	value  reflect.Value // addressable
@@ -157,16 +159,9 @@ type result struct {
 func (r *result) String() string     { return r.layout.name }
 func (*result) Type() lua.LValueType { return lua.LTNil }
 
-func resultOf(t *lua.LTable) *result {
-	if t == nil || shape.Metatable(t) == nil {
-		return nil
-	}
-	r, _ := shape.Metatable(t).Metatable.(*result)
-	return r
-}
+func (r *result) Methods() []string { return r.layout.methodNames() }
 
-// compute returns a computed field and stores it in t. It is nil for any other key.
-func (r *result) compute(t *lua.LTable, key string) (v Value, err error) {
+func (r *result) Compute(t *lua.LTable, key string) (v Value, err error) {
 	f := findField(r.layout.fields, key)
 	if f == nil || !f.computed() || r.value.FieldByIndex(f.index).IsNil() {
 		return Value{}, nil
@@ -177,31 +172,30 @@ func (r *result) compute(t *lua.LTable, key string) (v Value, err error) {
 			return out[1].Interface().(error)
 		}
 		v = r.call.pack(out[0])
-		t.RawSetString(key, v.lua())
+		t.RawSetString(key, value.Lua(v))
 		return nil
 	})
 	return v, err
 }
 
-// computeAll stores in t those of its computed fields that do not raise.
-func (r *result) computeAll(t *lua.LTable) {
+func (r *result) ComputeAll(t *lua.LTable) {
 	for _, f := range r.layout.fields {
-		Value{t}.Get(f.name)
+		value.Wrap(t).Get(f.name)
 	}
 }
 
 // indexResult is the __index of every result.
 func (vm *VM) indexResult(l *lua.LState) int {
 	t, key := l.CheckTable(1), lua.LVAsString(l.Get(2))
-	r := resultOf(t)
+	r := value.ResultOf(t).(*result)
 	if method, name := r.layout.method(key); method != nil {
 		l.Push(vm.function(func(l *lua.LState) int { return vm.invoke(l, name, method, r.value.Type(), 2) }))
 		return 1
 	}
-	v, err := r.compute(t, key)
+	v, err := r.Compute(t, key)
 	if err != nil {
 		r.call.raise(l, err)
 	}
-	l.Push(v.lua())
+	l.Push(value.Lua(v))
 	return 1
 }

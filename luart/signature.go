@@ -54,9 +54,6 @@ func (f Func) Signature() Signature {
 	return sig
 }
 
-// TypeName returns the type of v as LuaLS writes it.
-func (v Value) TypeName() string { return v.lua().Type().String() }
-
 type describer struct {
 	results bool
 	classes []Class

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/limit"
 )
 
 // How long Go code may keep the VM after its context has ended. The time is counted in
@@ -49,7 +50,7 @@ func (vm *VM) supervise(ctx context.Context, body func(*call) ([]Value, error)) 
 	if vm.abandoned() {
 		return nil, effect.Faultf(effect.KindLimit, "the script is still in a call that could not be stopped")
 	}
-	ctx, stop := vm.memory.watch(ctx)
+	ctx, stop := vm.memory.Watch(ctx)
 	defer stop()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -92,7 +93,7 @@ func (c *call) overdue(run context.Context) (grace time.Duration, cause error) {
 	case c == nil:
 	case run.Err() != nil:
 		return graceAtEnd, context.Cause(run)
-	case c.Err() != nil && stopped(context.Cause(c)).Kind == effect.KindTimeout:
+	case c.Err() != nil && limit.Stopped(context.Cause(c)).Kind == effect.KindTimeout:
 		return graceInStep, context.Cause(c)
 	}
 	return 0, nil
@@ -100,7 +101,7 @@ func (c *call) overdue(run context.Context) (grace time.Duration, cause error) {
 
 // outstayed is the fault of a run that did not wait for c.
 func (c *call) outstayed(cause error) error {
-	fault := stopped(cause)
+	fault := limit.Stopped(cause)
 	if c.fn != nil && c.fn.Doc.Role != RoleStep && c.fn.Doc.Role != RoleMap {
 		fault.Place = effect.PlaceOf(c)
 		fault.Details = append(slices.Clip(fault.Details), c.name+" did not stop, so the run ended without waiting for it")

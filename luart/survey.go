@@ -1,13 +1,11 @@
 package luart
 
 import (
-	"cmp"
-	"slices"
-
-	lua "github.com/yuin/gopher-lua"
-	"github.com/yuin/gopher-lua/ast"
+	"reflect"
+	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/survey"
 )
 
 // SurveyConfig is what [Config] would be for a run.
@@ -20,174 +18,111 @@ type SurveyConfig struct {
 	Amend func(header Value)
 }
 
-// Outline is what the source of a script tells.
-type Outline struct {
-	// Header is the table given to workflow at the top level, or nil.
-	Header Value
-	// HeaderLines gives the line of each key by its path, such as "inputs.days.type"
-	// or "allowed_sites.1". The path of the header itself is "".
-	HeaderLines map[string]int
-	// Sources holds the script and then every file that it requires.
-	Sources []Source
-	// Nodes are in the order of a run. Code that no known call leads to comes last, in branches.
-	Nodes []effect.Node
-	// Ends gives, for each top-level statement that a run can reach, the number of Nodes up to its end.
-	Ends     []int
-	Problems []effect.Problem
+// Outline is what the source of a script tells. [survey.Outline] has its fields.
+type Outline = survey.Outline
 
-	code *lua.FunctionProto // of the script
-}
-
-// Survey reads a script without running it. It follows constants, and calls of
-// the script's own functions, as far as a bound on its work allows. The error,
-// an *effect.Fault, is for bad syntax, a header that is not all literals, or a
-// required file that cannot be loaded.
+// Survey reads a script without running it. The error, an *effect.Fault, is for bad
+// syntax, a header that is not all literals, or a required file that cannot be loaded.
 func Survey(main Source, config SurveyConfig) (*Outline, error) {
-	s := newSurveyor(config)
-	if fault := s.survey(main); fault != nil {
-		return nil, fault
-	}
-	s.outline.Nodes, s.outline.Problems = s.nodes, s.finalProblems()
-	// A copy, since a pointer into the surveyor would keep the syntax trees alive.
-	return new(s.outline), nil
+	return survey.Read(main, survey.Config{Modules: surveyed(config.Modules), Globals: config.Globals, Load: config.Load, Amend: config.Amend})
 }
 
-// A survey may evaluate so many expressions before it stops going over code a second time.
-const (
-	baseBudget    = 200_000
-	budgetPerByte = 4
-)
-
-// surveyor is an abstract interpreter. It works on Values, of which some are
-// unknown, so that declared functions read their arguments as in a run.
-type surveyor struct {
-	// catching counts the pcalls around the code, however far out.
-	catching int
-	config   SurveyConfig
-	outline  Outline
-	top      []ast.Stmt // of the main file
-	header   *ast.FuncCallExpr
-	fatal    *effect.Fault
-
-	position
-	certainty
-	names
-
-	nodes    []effect.Node // of the innermost step, branch or loop
-	emitted  int           // steps and effects so far
-	sites    map[ast.PositionHolder]int
-	problems []effect.Problem
-
-	budget    int
-	depth     int // of calls
-	functions map[*ast.FunctionExpr]*visits
-	// visited holds the arms and functions that were entered, and postponed
-	// those that must be visited at the end unless that happens.
-	visited   map[ast.PositionHolder]bool
-	postponed []postponed
-
-	required  map[string]Value
-	requiring []string
+// advise adds a survey's hint to Lua's own complaint about a nil value.
+func (vm *VM) advise(fault *effect.Fault, main Source) {
+	if fault.Kind != effect.KindScript || fault.Hint != "" || !strings.HasPrefix(fault.Message, "attempt to") {
+		return
+	}
+	config := survey.Config{Modules: surveyed(vm.config.Modules), Load: func(module string) (Source, error) {
+		return vm.required[module], nil // empty if the run never came to it
+	}}
+	for name := range vm.globals.Fields() {
+		config.Globals = append(config.Globals, name)
+	}
+	fault.Hint = survey.Hint(main, config, fault)
 }
 
-// position is where in the script the surveyor stands.
-type position struct {
-	scope *variable // the innermost local, which links to the others
-	frame *frame
-	// special is set where arguments or a loop's item are known, so that the code may be visited again with others.
-	special bool
-	// dead is set in code that the known values never lead to, and so need not fit.
-	dead bool
-	// protected is set directly under pcall.
-	protected bool
-}
-
-type postponed struct {
-	key   ast.PositionHolder
-	label string
-	at    position
-	visit func()
-}
-
-func newSurveyor(config SurveyConfig) *surveyor {
-	return &surveyor{
-		config: config, budget: baseBudget, names: newNames(),
-		sites: map[ast.PositionHolder]int{}, visited: map[ast.PositionHolder]bool{},
-		functions: map[*ast.FunctionExpr]*visits{}, required: map[string]Value{},
-	}
-}
-
-func (s *surveyor) survey(main Source) *effect.Fault {
-	chunk, code, fault := main.compile()
-	if fault == nil {
-		fault = s.readHeader(main, chunk)
-	}
-	if fault != nil {
-		return fault
-	}
-	s.top, s.outline.code = chunk, code
-	if s.config.Amend != nil {
-		s.config.Amend(s.outline.Header)
-	}
-	s.file(main, chunk, nil)
-	for i := 0; i < len(s.postponed); i++ {
-		if p := s.postponed[i]; !s.visited[p.key] {
-			s.visited[p.key], s.position = true, p.at
-			s.group(effect.NodeBranch, p.label, p.key, func() { s.perhaps(p.visit) })
+// surveyed describes modules to a survey.
+func surveyed(modules []Module) []survey.Module {
+	all := make([]survey.Module, len(modules))
+	for i, m := range modules {
+		all[i] = survey.Module{Name: m.Name, Funcs: make([]survey.Func, len(m.Funcs))}
+		for j := range m.Funcs {
+			all[i].Funcs[j] = surveyedFunc{fn: &m.Funcs[j]}
+		}
+		for _, c := range m.Values {
+			all[i].Values = append(all[i].Values, survey.Constant{Name: c.Name, Value: c.Value})
 		}
 	}
-	return s.fatal
+	return all
 }
 
-// file visits a file's top level and returns its results.
-func (s *surveyor) file(source Source, chunk []ast.Stmt, args []Value) []Value {
-	s.outline.Sources = append(s.outline.Sources, source)
-	s.budget += budgetPerByte * len(source.Text)
-	return s.body(position{frame: &frame{file: source.Name, varargs: args}}, chunk)
+// surveyedFunc implements [survey.Func].
+type surveyedFunc struct {
+	fn    *Func
+	owner reflect.Type // of a method's result
 }
 
-func (s *surveyor) place(at ast.PositionHolder) effect.Place {
-	return effect.Place{File: s.frame.file, Line: at.Line()}
+func (f surveyedFunc) Name() string     { return f.fn.Name }
+func (f surveyedFunc) Role() Role       { return f.fn.Doc.Role }
+func (f surveyedFunc) HasOptions() bool { return len(layoutOf(f.fn.args).options) > 0 }
+
+func (f surveyedFunc) Params() (params []survey.Param) {
+	for _, p := range layoutOf(f.fn.args).params {
+		params = append(params, survey.Param{Name: p.name, Optional: p.optional, Rest: p.rest})
+	}
+	return params
 }
 
-// finalProblems returns each problem once, in the order of the sources, with its line quoted.
-func (s *surveyor) finalProblems() []effect.Problem {
-	type identity struct {
-		place effect.Place
-		about string
+func (f surveyedFunc) Unpack(args []Value) (any, bool, error) {
+	var u unpacker
+	into := reflect.New(f.fn.args)
+	if f.owner != nil {
+		setSelf(into.Elem(), reflect.New(f.owner).Elem())
 	}
-	seen := map[identity]bool{}
-	var problems []effect.Problem
-	for _, m := range s.missing {
-		if id := (identity{m.place, m.name}); !seen[id] && !m.found() {
-			seen[id] = true
-			fault := m.fault()
-			fault.Place = m.place
-			problems = append(problems, effect.Problem{Fault: fault})
-		}
+	if err := u.arguments(args, into.Elem()); err != nil {
+		return into.Interface(), u.vague, err
 	}
-	for _, p := range s.problems {
-		if id := (identity{p.Place, p.Message}); !seen[id] {
-			seen[id] = true
-			problems = append(problems, p)
-		}
+	return into.Interface(), u.vague, nil
+}
+
+func (f surveyedFunc) Result() (survey.Class, bool) {
+	return classOf(f.fn.result), f.fn.result == reflect.TypeFor[Results]()
+}
+
+// surveyedClass implements [survey.Class].
+type surveyedClass struct{ of reflect.Type }
+
+// classOf returns the struct whose fields and methods a result of type t has, or nil.
+func classOf(t reflect.Type) survey.Class {
+	if t.Kind() == reflect.Func && t.NumOut() == 2 {
+		t = t.Out(0)
 	}
-	if problems == nil {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[Marshaler]()) {
 		return nil
 	}
-	order, lines := map[string]int{}, map[string][][]byte{}
-	for i, source := range s.outline.Sources {
-		order[source.Name], lines[source.Name] = i, source.lines()
+	if l := layoutOf(t); len(l.fields)+len(l.methods) == 0 {
+		return nil
 	}
-	for _, p := range problems {
-		p.Source = quote(lines[p.File], p.Line)
-	}
-	slices.SortStableFunc(problems, func(a, b effect.Problem) int {
-		return cmp.Or(order[a.File]-order[b.File], a.Line-b.Line)
-	})
-	return problems
+	return surveyedClass{t}
 }
 
-func (s *surveyor) report(err error, name string, at ast.PositionHolder) {
-	s.problems = append(s.problems, effect.Problem{Fault: blame(err, name, s.place(at))})
+func (c surveyedClass) Method(name string) (survey.Func, string) {
+	if method, title := layoutOf(c.of).method(name); method != nil {
+		return surveyedFunc{method, c.of}, title
+	}
+	return nil, ""
+}
+
+func (c surveyedClass) Field(name string) (survey.Class, bool) {
+	if f := findField(layoutOf(c.of).fields, name); f != nil {
+		return classOf(f.typ), true
+	}
+	return nil, false
+}
+
+func (c surveyedClass) Names() []string {
+	return append(fieldNames(layoutOf(c.of).fields), layoutOf(c.of).methodNames()...)
 }

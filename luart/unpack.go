@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/limit"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // Unpack stores v where into points, as [Declare] does with an argument.
@@ -65,7 +67,7 @@ func (u *unpacker) value(v Value, dst reflect.Value, enum []string) *mismatch {
 		if v.Kind() != KindFunction && v.Kind() != KindUnknown {
 			return mustBe("a function", v)
 		}
-		*into = Function{v.lv, u.vm}
+		*into = Function{v, u.vm}
 	case *time.Duration:
 		return u.duration(v, into)
 	default:
@@ -81,7 +83,7 @@ func (u *unpacker) count(v Value) *mismatch {
 		return nil
 	}
 	text, _ := v.AsText()
-	if u.size += slotSize + textSize(text); u.size > smallAllocation && u.size > MemoryLimit(u.ctx) {
+	if u.size += value.SlotSize + value.TextSize(text); u.size > limit.SmallAllocation && u.size > MemoryLimit(u.ctx) {
 		return mismatchOf(Reserve(u.ctx, u.size))
 	}
 	return nil
@@ -89,8 +91,8 @@ func (u *unpacker) count(v Value) *mismatch {
 
 // skips reports, and notes, that v is not known well enough for a plain Go value.
 func (u *unpacker) skips(v Value) bool {
-	h, isText := v.lv.(*handle)
-	skip := v.Kind() == KindUnknown || isText && !h.text.Known()
+	h, isText := value.Lua(v).(*value.Handle)
+	skip := v.Kind() == KindUnknown || isText && !h.Text.Known()
 	u.vague = u.vague || skip
 	return skip
 }
@@ -116,10 +118,10 @@ func (u *unpacker) byKind(v Value, dst reflect.Value, enum []string) *mismatch {
 		return mismatchf("is nested too deeply")
 	}
 	defer func() { u.depth-- }()
-	isTable := v.table() != nil || v.Kind() == KindUnknown
+	isTable := value.Table(v) != nil || v.Kind() == KindUnknown
 	switch kind := dst.Kind(); {
 	case kind == reflect.Pointer:
-		if v.lv == nil || dst.Type().Elem().Kind() != reflect.Struct && isScalar(dst.Type()) && u.skips(v) {
+		if v.IsNil() || dst.Type().Elem().Kind() != reflect.Struct && isScalar(dst.Type()) && u.skips(v) {
 			return nil
 		}
 		dst.Set(reflect.New(dst.Type().Elem()))
@@ -156,7 +158,7 @@ func unpackString(v Value, dst reflect.Value, enum []string) *mismatch {
 	case !ok:
 		return mustBe("a string", v)
 	case enum != nil && !slices.Contains(enum, s):
-		return mismatchf("must be one of %s, not %q", strings.Join(enum, ", "), shorten(s, 40)).hintf("%s", effect.Suggest(s, enum))
+		return mismatchf("must be one of %s, not %q", strings.Join(enum, ", "), effect.Shorten(s, 40)).hintf("%s", effect.Suggest(s, enum))
 	}
 	dst.SetString(s)
 	return nil
@@ -176,7 +178,7 @@ func unpackNumber(v Value, dst reflect.Value) *mismatch {
 	case f != math.Trunc(f):
 		return mismatchf("must be a whole number, not %s", v)
 	}
-	n, fits := int64(f), math.Abs(f) <= maxExact
+	n, fits := int64(f), math.Abs(f) <= value.MaxExact
 	if v.Kind() == KindBigInt {
 		var err error
 		n, err = strconv.ParseInt(v.String(), 10, 64)
@@ -194,12 +196,12 @@ func unpackNumber(v Value, dst reflect.Value) *mismatch {
 }
 
 func (u *unpacker) list(v Value, dst reflect.Value, enum []string) *mismatch {
-	if whole, ok := v.lv.(*unknown); ok {
-		return u.items([]Value{whole.asRest()}, dst, enum)
+	if whole, ok := value.Lua(v).(*value.Unknown); ok {
+		return u.items([]Value{whole.AsRest()}, dst, enum)
 	}
 	items := make([]Value, v.Len())
 	for i, item := range v.Items() {
-		if items[i] = item; item.lv == nil {
+		if items[i] = item; item.IsNil() {
 			return mismatchf("is nil").in("item %d", i+1)
 		}
 	}
@@ -208,7 +210,7 @@ func (u *unpacker) list(v Value, dst reflect.Value, enum []string) *mismatch {
 			return mismatchf("must be a list, but has the key %q", key).
 				hintf("options go in a table of their own, after the list: ({ … }, { %s = … })", key)
 		}
-		items = append(items, vague("…", field).asRest())
+		items = append(items, value.Vague("…", field).AsRest())
 	}
 	return u.items(items, dst, enum)
 }
@@ -220,7 +222,7 @@ func (u *unpacker) items(items []Value, dst reflect.Value, enum []string) *misma
 	}
 	dst.Set(reflect.MakeSlice(dst.Type(), len(items), len(items)))
 	for i, item := range items {
-		if elem := dst.Type().Elem(); isRest(item) && isScalar(elem) && elem != reflect.TypeFor[effect.Text]() {
+		if elem := dst.Type().Elem(); value.IsRest(item) && isScalar(elem) && elem != reflect.TypeFor[effect.Text]() {
 			u.vague = true
 			dst.SetLen(i)
 			break
@@ -234,7 +236,7 @@ func (u *unpacker) items(items []Value, dst reflect.Value, enum []string) *misma
 
 func (u *unpacker) entries(v Value, dst reflect.Value) *mismatch {
 	if v.Kind() == KindUnknown {
-		v = NewShape(AnyKey).Object(single(v))
+		v = NewShape(AnyKey).Object(value.Single(v))
 	}
 	if v.Kind() == KindList && v.Len() > 0 && v.Index(0).Kind() != KindUnknown {
 		return mismatchf("must be a table with names as keys, not a list").hintf("write { name = value }")

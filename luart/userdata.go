@@ -8,13 +8,14 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // metatable returns one that scripts can neither see nor replace.
 func (vm *VM) metatable(methods map[string]lua.LGFunction) Value {
 	mt := NewObject(len(methods) + 1)
 	for event, fn := range methods {
-		mt.Set(event, Value{vm.function(fn)})
+		mt.Set(event, value.Wrap(vm.function(fn)))
 	}
 	mt.Set("__metatable", Bool(false))
 	return mt
@@ -24,12 +25,12 @@ func (vm *VM) metatable(methods map[string]lua.LGFunction) Value {
 // gopher-lua looks in one metatable for all of them.
 func (vm *VM) openUserdata() {
 	stringLibrary := vm.globals.Get("string")
-	vm.state.L.SetMetatable(null{}, vm.metatable(map[string]lua.LGFunction{
+	vm.state.L.SetMetatable(value.NullType{}, value.Lua(vm.metatable(map[string]lua.LGFunction{
 		"__tostring": func(l *lua.LState) int { return push(l, String(l.Get(1).String())) },
 		"__concat":   concatUserdata,
 		"__index":    func(l *lua.LState) int { return vm.indexUserdata(l, stringLibrary) },
-		"__newindex": func(l *lua.LState) int { return refuse(l, "assign to a field of", wrap(l.Get(1))) },
-		"__len":      func(l *lua.LState) int { return refuse(l, "measure", wrap(l.Get(1))) },
+		"__newindex": func(l *lua.LState) int { return refuse(l, "assign to a field of", value.Wrap(l.Get(1))) },
+		"__len":      func(l *lua.LState) int { return refuse(l, "measure", value.Wrap(l.Get(1))) },
 		"__eq":       equalUserdata,
 		"__lt":       orderUserdata,
 		"__le":       orderUserdata,
@@ -39,19 +40,19 @@ func (vm *VM) openUserdata() {
 		"__div":      inexactly,
 		"__mod":      inexactly,
 		"__pow":      inexactly,
-	}).lv)
+	})))
 
 	// The standard library takes whatever is in a table's Metatable field for a metatable.
 	vm.intercept("getmetatable", func(l *lua.LState, v Value) bool {
-		if v.table() == nil || shape.Metatable(v.table()) != nil {
+		if value.Table(v) == nil || shape.Metatable(value.Table(v)) != nil {
 			return false
 		}
 		l.Push(lua.LNil)
 		return true
 	})
 	vm.intercept("setmetatable", func(_ *lua.LState, v Value) bool {
-		if v.table() != nil && shape.Metatable(v.table()) == nil {
-			shape.SetMetatable(v.table(), lua.LNil)
+		if value.Table(v) != nil && shape.Metatable(value.Table(v)) == nil {
+			shape.SetMetatable(value.Table(v), lua.LNil)
 		}
 		return false
 	})
@@ -68,10 +69,10 @@ func (vm *VM) openUserdata() {
 // intercept shows the first argument of a standard function to answer, which
 // either pushes the one result and reports true, or leaves the call to it.
 func (vm *VM) intercept(name string, answer func(*lua.LState, Value) bool) {
-	fn := vm.globals.Get(name).lv.(*lua.LFunction)
+	fn := value.Lua(vm.globals.Get(name)).(*lua.LFunction)
 	standard := fn.GFunction
 	fn.GFunction = func(l *lua.LState) int {
-		if answer(l, wrap(l.Get(1))) {
+		if answer(l, value.Wrap(l.Get(1))) {
 			return 1
 		}
 		return standard(l)
@@ -79,7 +80,7 @@ func (vm *VM) intercept(name string, answer func(*lua.LState, Value) bool) {
 }
 
 func push(l *lua.LState, v Value) int {
-	l.Push(v.lua())
+	l.Push(value.Lua(v))
 	return 1
 }
 
@@ -106,33 +107,22 @@ func concatUserdata(l *lua.LState) int {
 	size := 0
 	for i := range texts {
 		var ok bool
-		if texts[i], ok = wrap(l.Get(i + 1)).AsText(); !ok {
-			return refuse(l, "concatenate", wrap(l.Get(i+1)))
+		if texts[i], ok = value.Wrap(l.Get(i + 1)).AsText(); !ok {
+			return refuse(l, "concatenate", value.Wrap(l.Get(i+1)))
 		}
-		size += textSize(texts[i])
+		size += value.TextSize(texts[i])
 	}
 	reserve(l, size)
 	return push(l, FromText(effect.Join(texts[:]...)))
 }
 
-// textSize is about how many bytes a copy of t takes.
-func textSize(t effect.Text) (size int) {
-	if s, ok := t.Literal(); ok {
-		return len(s)
-	}
-	for _, part := range t.Parts() {
-		size += partSize + len(part.Text)
-	}
-	return size
-}
-
 func (vm *VM) indexUserdata(l *lua.LState, stringLibrary Value) int {
-	r, ok := l.Get(1).(*raised)
+	r, ok := l.Get(1).(*value.Raised)
 	if !ok {
-		return refuse(l, "index", wrap(l.Get(1)))
+		return refuse(l, "index", value.Wrap(l.Get(1)))
 	}
 	var field Value
-	switch f, key := r.fault, lua.LVAsString(l.Get(2)); {
+	switch f, key := r.Fault, lua.LVAsString(l.Get(2)); {
 	case key == "kind":
 		field = String(string(f.Kind))
 	case key == "message":
@@ -146,19 +136,20 @@ func (vm *VM) indexUserdata(l *lua.LState, stringLibrary Value) int {
 	case key == "code" && f.Code != 0:
 		field = Int(int64(f.Code))
 	case stringLibrary.Get(key).Kind() == KindFunction:
-		field = Value{vm.function(func(l *lua.LState) int {
+		field = value.Wrap(vm.function(func(l *lua.LState) int {
 			l.Replace(1, lua.LString(r.String()))
-			l.Insert(stringLibrary.Get(key).lua(), 1)
+			l.Insert(value.Lua(stringLibrary.Get(key)), 1)
 			l.Call(l.GetTop()-1, lua.MultRet)
 			return l.GetTop()
-		})}
+		}))
+
 	}
 	return push(l, field)
 }
 
 // equalUserdata is only asked about values that are not the same.
 func equalUserdata(l *lua.LState) int {
-	if a, b := wrap(l.Get(1)), wrap(l.Get(2)); a.Kind() == KindText && b.Kind() == KindText {
+	if a, b := value.Wrap(l.Get(1)), value.Wrap(l.Get(2)); a.Kind() == KindText && b.Kind() == KindText {
 		return refuse(l, "compare", a)
 	}
 	return push(l, Bool(false))
@@ -166,9 +157,9 @@ func equalUserdata(l *lua.LState) int {
 
 // orderUserdata is never asked about two big integers, which the interpreter compares itself.
 func orderUserdata(l *lua.LState) int {
-	culprit := wrap(l.Get(1))
+	culprit := value.Wrap(l.Get(1))
 	if culprit.Kind() == KindBigInt {
-		culprit = wrap(l.Get(2))
+		culprit = value.Wrap(l.Get(2))
 	}
 	return refuse(l, "compare", culprit)
 }
@@ -180,8 +171,8 @@ const maxDigits = 1000
 func exactly(l *lua.LState, op func(z, x, y *big.Int) *big.Int) int {
 	var operands [2]big.Int
 	for i := range operands {
-		s, _ := wrap(l.Get(i + 1)).AsString()
-		if _, ok := operands[i].SetString(shorten(s, maxDigits), 10); !ok {
+		s, _ := value.Wrap(l.Get(i + 1)).AsString()
+		if _, ok := operands[i].SetString(effect.Shorten(s, maxDigits), 10); !ok {
 			return inexactly(l)
 		}
 	}
@@ -189,9 +180,9 @@ func exactly(l *lua.LState, op func(z, x, y *big.Int) *big.Int) int {
 }
 
 func inexactly(l *lua.LState) int {
-	culprit := wrap(l.Get(1))
-	if culprit.lua().Type() != lua.LTUserData {
-		culprit = wrap(l.Get(2))
+	culprit := value.Wrap(l.Get(1))
+	if value.Lua(culprit).Type() != lua.LTUserData {
+		culprit = value.Wrap(l.Get(2))
 	}
 	return refuse(l, "do this arithmetic on", culprit)
 }

@@ -11,7 +11,11 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"github.com/workflow-automator/wfa/luart/internal/limit"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
+	"github.com/workflow-automator/wfa/luart/internal/survey"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // Config is all that a script can reach.
@@ -35,13 +39,16 @@ type Config struct {
 	Around func(ctx context.Context, run func(context.Context) ([]Value, error)) ([]Value, error)
 }
 
+// Source is a Lua file: its Name, which places and errors show, and its Text.
+type Source = luafile.Source
+
 // VM runs scripts that share their globals.
 type VM struct {
 	config     Config
 	state      *lua51.State
 	globals    Value
 	resultMeta Value
-	memory     *memoryLimit
+	memory     *limit.Memory
 
 	loaded   map[string]Value  // what require returns, by module
 	required map[string]Source // by module
@@ -56,8 +63,8 @@ type VM struct {
 // New returns a VM with the standard library and the configured modules.
 func New(config Config) *VM {
 	vm := &VM{config: config, loaded: map[string]Value{}, required: map[string]Source{}, sources: map[string]Source{}}
-	vm.memory = newMemoryLimit(config.MaxMemory)
-	options := lua51.Options{Seed: config.Seed, MaxString: int(vm.memory.bytes / 4), Reserve: reserve}
+	vm.memory = limit.NewMemory(config.MaxMemory)
+	options := lua51.Options{Seed: config.Seed, MaxString: int(vm.memory.Bytes / 4), Reserve: reserve}
 	if config.Print != nil {
 		options.Print = func(_ *lua.LState, line string) { config.Print(line) }
 	}
@@ -65,16 +72,16 @@ func New(config Config) *VM {
 		options.Now = func(l *lua.LState) time.Time { return config.Now(l.Context()) }
 	}
 	vm.state = lua51.New(options)
-	vm.globals = Value{vm.state.L.G.Global}
+	vm.globals = value.Wrap(vm.state.L.G.Global)
 	for name, v := range vm.globals.Fields() {
-		if v.table() != nil {
+		if value.Table(v) != nil {
 			vm.loaded[name] = v
 		}
 	}
 	vm.openUserdata()
 	vm.resultMeta = vm.metatable(map[string]lua.LGFunction{"__index": vm.indexResult})
-	vm.globals.Set("workflow", Value{vm.function(func(*lua.LState) int { return 0 })})
-	vm.globals.Set("require", Value{vm.function(vm.require)})
+	vm.globals.Set("workflow", value.Wrap(vm.function(func(*lua.LState) int { return 0 })))
+	vm.globals.Set("require", value.Wrap(vm.function(vm.require)))
 	for _, m := range config.Modules {
 		vm.install(m)
 	}
@@ -88,7 +95,7 @@ func New(config Config) *VM {
 // cause of ctx, if ctx is done and its cause is one. It returns soon after ctx
 // is done, even if a declared function that holds the lock does not.
 func (vm *VM) Run(ctx context.Context, source Source) ([]Value, error) {
-	_, proto, fault := source.compile()
+	_, proto, fault := luafile.Compile(source)
 	if fault != nil {
 		return nil, fault
 	}
@@ -97,7 +104,7 @@ func (vm *VM) Run(ctx context.Context, source Source) ([]Value, error) {
 
 // RunSurveyed is [VM.Run] for the script of an outline, which need not be compiled again.
 func (vm *VM) RunSurveyed(ctx context.Context, outline *Outline) ([]Value, error) {
-	return vm.run(ctx, outline.Sources[0], outline.code)
+	return vm.run(ctx, outline.Sources[0], survey.Code(outline))
 }
 
 // Globals returns the table of globals, which may be touched only between runs or under the VM's lock.
@@ -126,7 +133,7 @@ func (vm *VM) Close() {
 func (vm *VM) call(ctx context.Context, fn lua.LValue, args ...Value) ([]Value, *lua51.Error) {
 	in := make([]lua.LValue, len(args))
 	for i, arg := range args {
-		in[i] = arg.lua()
+		in[i] = value.Lua(arg)
 	}
 	out, err := vm.state.Call(ctx, fn, in...)
 	if vm.abandoned() {
@@ -137,7 +144,7 @@ func (vm *VM) call(ctx context.Context, fn lua.LValue, args ...Value) ([]Value, 
 	}
 	results := make([]Value, len(out))
 	for i, lv := range out {
-		results[i] = wrap(lv)
+		results[i] = value.Wrap(lv)
 	}
 	return results, nil
 }

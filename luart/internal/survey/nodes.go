@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"maps"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // names holds the globals, which are made on first use, and the names that were not found.
@@ -48,8 +50,8 @@ func (s *surveyor) variable(name string) *variable {
 		}
 	}
 	if s.globals[name] == nil {
-		value, exists := s.predefined(name)
-		s.globals[name] = &variable{name: name, value: value, assigned: exists}
+		v, exists := s.predefined(name)
+		s.globals[name] = &variable{name: name, value: v, assigned: exists}
 	}
 	return s.globals[name]
 }
@@ -79,7 +81,7 @@ func (s *surveyor) visible(scope *variable) []string {
 	for _, m := range s.config.Modules {
 		choices = append(choices, m.Name)
 		for i := 0; m.Name == "" && i < len(m.Funcs); i++ {
-			choices = append(choices, m.Funcs[i].Name)
+			choices = append(choices, m.Funcs[i].Name())
 		}
 	}
 	if len(s.globals) <= maxChoices {
@@ -93,15 +95,15 @@ func (s *surveyor) visible(scope *variable) []string {
 }
 
 func (s *surveyor) predefined(name string) (v Value, exists bool) {
-	if library := s.library(name); library.lv != nil {
+	if library := s.library(name); !library.IsNil() {
 		return library, true
 	}
 	for _, m := range s.config.Modules {
 		if m.Name != "" {
 			continue
 		}
-		if i := slices.IndexFunc(m.Funcs, func(f Func) bool { return f.Name == name }); i >= 0 {
-			return Value{&declared{name: name, fn: &m.Funcs[i]}}, true
+		if i := slices.IndexFunc(m.Funcs, func(f Func) bool { return f.Name() == name }); i >= 0 {
+			return value.Wrap(&declared{name: name, fn: m.Funcs[i]}), true
 		}
 		if i := slices.IndexFunc(m.Values, func(c Constant) bool { return c.Name == name }); i >= 0 {
 			return s.adopt(m.Values[i].Value), true
@@ -110,21 +112,21 @@ func (s *surveyor) predefined(name string) (v Value, exists bool) {
 	switch _, standard := s.standard[name]; {
 	case name == "_G":
 		s.openGlobals = true
-		return Value{vague(name)}, true
+		return value.Wrap(value.Vague(name)), true
 	case standard || name == "require" || name == "workflow":
 		return standardValue(name), true
 	case name == "inputs" && slices.Contains(s.config.Globals, name):
 		return s.inputs(), true
 	}
-	return Value{vague(name)}, slices.Contains(s.config.Globals, name)
+	return value.Wrap(value.Vague(name)), slices.Contains(s.config.Globals, name)
 }
 
 func standardValue(name string) Value {
 	switch name {
 	case "_VERSION", "math.pi", "math.huge":
-		return Value{vague(name)}
+		return value.Wrap(value.Vague(name))
 	}
-	return Value{builtin(name)}
+	return value.Wrap(builtin(name))
 }
 
 // library returns the table of a module or of the standard library, or nil.
@@ -135,7 +137,7 @@ func (s *surveyor) library(name string) Value {
 	}
 	t := s.newTable()
 	for _, member := range s.standard[name] {
-		s.store(t, String(member), standardValue(name+"."+member), true)
+		s.store(t, value.String(member), standardValue(name+"."+member), true)
 	}
 	for _, m := range s.config.Modules {
 		if named(m) {
@@ -149,27 +151,27 @@ func (s *surveyor) library(name string) Value {
 
 func (s *surveyor) fill(t Value, m Module) {
 	for _, c := range m.Values {
-		s.store(t, String(c.Name), s.adopt(c.Value), true)
+		s.store(t, value.String(c.Name), s.adopt(c.Value), true)
 	}
-	for i, f := range m.Funcs {
-		fn := Value{&declared{name: m.qualify(f.Name), fn: &m.Funcs[i], method: f.Name == ""}}
-		if f.Name != "" {
-			s.store(t, String(f.Name), fn, true)
+	for _, f := range m.Funcs {
+		fn := value.Wrap(&declared{name: luafile.Qualify(m.Name, f.Name()), fn: f, method: f.Name() == ""})
+		if f.Name() != "" {
+			s.store(t, value.String(f.Name()), fn, true)
 			continue
 		}
 		sketchOf(t).meta = s.newTable()
-		s.store(sketchOf(t).meta, String("__call"), fn, true)
+		s.store(sketchOf(t).meta, value.String("__call"), fn, true)
 	}
 }
 
 func (s *surveyor) inputs() Value {
 	t := s.newTable()
 	for name, declaration := range s.outline.Header.Get("inputs").Fields() {
-		v := Value{vague("inputs." + name)}
-		if declaration == String("path") || declaration.Get("type") == String("path") {
-			v = FromText(effect.PathInput(name))
+		v := value.Wrap(value.Vague("inputs." + name))
+		if declaration == value.String("path") || declaration.Get("type") == value.String("path") {
+			v = value.FromText(effect.PathInput(name))
 		}
-		s.store(t, String(name), v, true)
+		s.store(t, value.String(name), v, true)
 	}
 	sketchOf(t).library, sketchOf(t).born = "inputs", 0
 	return t
@@ -180,7 +182,7 @@ func (s *surveyor) missingMember(t Value, member string, at ast.PositionHolder) 
 	library := sketchOf(t).library
 	s.missing = append(s.missing, missing{
 		name: member, place: s.place(at),
-		found: func() bool { return t.Get(member).lv != nil || !isClosed(t) },
+		found: func() bool { return !t.Get(member).IsNil() || !isClosed(t) },
 		fault: func() *effect.Fault {
 			var choices []string
 			for name := range t.Fields() {

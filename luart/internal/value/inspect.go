@@ -1,4 +1,4 @@
-package luart
+package value
 
 import (
 	"slices"
@@ -30,7 +30,7 @@ type inspector struct {
 
 func (in *inspector) value(v Value, indent string) string {
 	in.left--
-	switch t := v.table(); {
+	switch t := Table(v); {
 	case v.Kind() == KindString:
 		return strconv.Quote(in.text(v))
 	case v.Kind() == KindFunction:
@@ -42,7 +42,7 @@ func (in *inspector) value(v Value, indent string) string {
 	case len(in.open) == inspectDepth:
 		return "{…}"
 	}
-	in.open = append(in.open, v.table())
+	in.open = append(in.open, Table(v))
 	entries := in.entries(v, indent+"  ")
 	in.open = in.open[:len(in.open)-1]
 	if len(entries) == 0 {
@@ -65,7 +65,7 @@ func (in *inspector) text(v Value) string {
 
 func (in *inspector) entries(v Value, indent string) []string {
 	var entries []string
-	for key, field := range v.members() {
+	for key, field := range Members(v) {
 		if in.left <= 0 || in.textLeft <= 0 {
 			return append(entries, "…")
 		}

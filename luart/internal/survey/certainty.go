@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"math"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // variable is a local or a global.
@@ -109,29 +110,29 @@ func join(label string, a, b Value) Value {
 	if a == b {
 		return a
 	}
-	secrets := secretsOf(a, b)
-	noNewSecret := len(secrets) == len(secretsOf(a))
-	if prefix := sharedPrefix(a, b); prefix != "" || a.Kind() == KindText && b.Kind() == KindText {
-		joined := FromText(effect.Join(effect.Plain(prefix), effect.Unknown(label, secrets...)))
-		if a.Kind() == KindText && noNewSecret && (a.String() == b.String() || a.String() == joined.String()) {
+	secrets := value.SecretsOf(a, b)
+	noNewSecret := len(secrets) == len(value.SecretsOf(a))
+	if prefix := sharedPrefix(a, b); prefix != "" || a.Kind() == value.KindText && b.Kind() == value.KindText {
+		joined := value.FromText(effect.Join(effect.Plain(prefix), effect.Unknown(label, secrets...)))
+		if a.Kind() == value.KindText && noNewSecret && (a.String() == b.String() || a.String() == joined.String()) {
 			return a
 		}
 		return joined
 	}
 	maybe := addMaybe(addMaybe(nil, a), b)
-	if old, ok := a.lv.(*unknown); ok && noNewSecret && old.when == "" && len(maybe) == len(addMaybe(nil, a)) {
-		other, _ := b.lv.(*unknown)
-		if old.result == nil && old.like.lv == nil || other != nil && other.result == old.result && other.like == old.like {
-			return single(a)
+	if old, ok := value.Lua(a).(*value.Unknown); ok && noNewSecret && old.When == "" && len(maybe) == len(addMaybe(nil, a)) {
+		other, _ := value.Lua(b).(*value.Unknown)
+		if old.Class == nil && old.Like.IsNil() || other != nil && other.Class == old.Class && other.Like == old.Like {
+			return value.Single(a)
 		}
 	}
-	return Value{&unknown{label: label, secrets: secrets, maybe: maybe}}
+	return value.Wrap(&value.Unknown{Label: label, Secrets: secrets, Maybe: maybe})
 }
 
 // sharedPrefix returns the literal start of one text if the other starts with it
 // too, as after url = url .. x. Less than that would grant more than the source says.
 func sharedPrefix(a, b Value) string {
-	if a.Kind() != KindString && a.Kind() != KindText {
+	if a.Kind() != value.KindString && a.Kind() != value.KindText {
 		return ""
 	}
 	first, _ := a.AsText()
@@ -148,22 +149,22 @@ func sharedPrefix(a, b Value) string {
 
 // addMaybe adds to a set whatever v may be that can be called or indexed.
 func addMaybe(set []Value, v Value) []Value {
-	u, isUnknown := v.lv.(*unknown)
-	if isUnknown && u.result == nil {
+	u, isUnknown := value.Lua(v).(*value.Unknown)
+	if isUnknown && u.Class == nil {
 		if set == nil {
-			return u.maybe
+			return u.Maybe
 		}
-		for _, other := range u.maybe {
+		for _, other := range u.Maybe {
 			set = addMaybe(set, other)
 		}
 		return set
 	}
-	if len(set) == maxMaybe || !isUnknown && v.table() == nil && v.Kind() != KindFunction {
+	if len(set) == maxMaybe || !isUnknown && value.Table(v) == nil && v.Kind() != value.KindFunction {
 		return set
 	}
 	if slices.ContainsFunc(set, func(known Value) bool {
-		other, _ := known.lv.(*unknown)
-		return known == v || isUnknown && other != nil && other.result == u.result
+		other, _ := value.Lua(known).(*value.Unknown)
+		return known == v || isUnknown && other != nil && other.Class == u.Class
 	}) {
 		return set
 	}
@@ -172,8 +173,8 @@ func addMaybe(set []Value, v Value) []Value {
 
 // truth says how an if takes v, if that is known. An input may have been left out.
 func truth(v Value) (is, known bool) {
-	if h, ok := v.lv.(*handle); ok {
-		return true, len(h.text.Parts()) > 1 || h.text.Known()
+	if h, ok := value.Lua(v).(*value.Handle); ok {
+		return true, len(h.Text.Parts()) > 1 || h.Text.Known()
 	}
-	return v.Truthy(), v.Kind() != KindUnknown
+	return v.Truthy(), v.Kind() != value.KindUnknown
 }

@@ -1,13 +1,14 @@
-package luart
+package survey
 
 import (
 	"slices"
 
 	"github.com/yuin/gopher-lua/ast"
 
-	"github.com/workflow-automator/wfa/luart/internal/unparse"
-
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
+	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // flow says whether a run goes on after a statement.
@@ -68,7 +69,7 @@ func (s *surveyor) statement(stmt ast.Stmt) flow {
 		s.define(stmt)
 	case *ast.FuncCallStmt:
 		s.values([]ast.Expr{stmt.Expr})
-		if callTo("error", stmt) != nil && s.variable("error").value.lv == builtin("error") {
+		if luafile.CallTo("error", stmt) != nil && value.Lua(s.variable("error").value) == builtin("error") {
 			return fails
 		}
 	case *ast.DoBlockStmt:
@@ -122,13 +123,13 @@ func (s *surveyor) assignTo(target ast.Expr, v Value) {
 		s.assign(variable, v)
 	case *ast.AttrGetExpr:
 		object, key := s.value(target.Object), s.value(target.Key)
-		if object.Kind() == KindUnknown {
+		if object.Kind() == value.KindUnknown {
 			s.added[key.String()] = true
 			s.taint(target.Object, v)
 		}
 		_, counted := target.Key.(*ast.ArithmeticOpExpr) // as in t[#t + 1]
 		for _, t := range tablesIn(object) {
-			if counted && key.Kind() == KindUnknown {
+			if counted && key.Kind() == value.KindUnknown {
 				s.appendTo(t, v, false)
 			} else {
 				s.store(t, key, v, t == object)
@@ -144,15 +145,15 @@ func (s *surveyor) taint(e ast.Expr, v Value) {
 	case *ast.AttrGetExpr:
 		s.taint(e.Object, v)
 	case *ast.IdentExpr:
-		if root := s.variable(e.Value); len(secretsOf(v)) > 0 && root.value.Kind() == KindUnknown {
-			s.assign(root, join(root.name, root.value, Value{vague(root.name, v)}))
+		if root := s.variable(e.Value); len(value.SecretsOf(v)) > 0 && root.value.Kind() == value.KindUnknown {
+			s.assign(root, join(root.name, root.value, value.Wrap(value.Vague(root.name, v))))
 		}
 	}
 }
 
 // tablesIn returns the tables that v may be.
 func tablesIn(v Value) []Value {
-	return slices.DeleteFunc(slices.Clone(addMaybe(nil, v)), func(t Value) bool { return t.table() == nil })
+	return slices.DeleteFunc(slices.Clone(addMaybe(nil, v)), func(t Value) bool { return value.Table(t) == nil })
 }
 
 // arm is one side of a branch. The zero arm is empty.
@@ -235,8 +236,8 @@ func either(a, b flow) flow {
 }
 
 func whenOf(v Value) string {
-	if u, ok := v.lv.(*unknown); ok {
-		return u.when
+	if u, ok := value.Lua(v).(*value.Unknown); ok {
+		return u.When
 	}
 	return ""
 }

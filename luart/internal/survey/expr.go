@@ -1,14 +1,14 @@
-package luart
+package survey
 
 import (
 	"slices"
 
 	"github.com/yuin/gopher-lua/ast"
 
-	"github.com/workflow-automator/wfa/luart/internal/lua51/syntax"
-
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/lua51/syntax"
 	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // values evaluates a list of expressions, of which the last may give several values.
@@ -45,10 +45,10 @@ func fit(n int, values []Value) []Value {
 	fitted := make([]Value, n)
 	for i := range fitted {
 		if i < len(values) {
-			fitted[i] = single(values[i])
-		} else if len(values) > 0 && isOpenEnded(values[len(values)-1]) {
-			last := values[len(values)-1].lv.(*unknown)
-			fitted[i] = Value{&unknown{label: last.label, secrets: last.secrets, maybe: last.maybe}}
+			fitted[i] = value.Single(values[i])
+		} else if len(values) > 0 && value.IsOpenEnded(values[len(values)-1]) {
+			last := value.Lua(values[len(values)-1]).(*value.Unknown)
+			fitted[i] = value.Wrap(&value.Unknown{Label: last.Label, Secrets: last.Secrets, Maybe: last.Maybe})
 		}
 	}
 	return fitted
@@ -79,10 +79,10 @@ func (s *surveyor) value(e ast.Expr) Value {
 	case *ast.ArithmeticOpExpr:
 		return orUnknown(calculate(e.Operator, s.value(e.Lhs), s.value(e.Rhs)), e)
 	case *ast.UnaryMinusOpExpr:
-		return orUnknown(calculate("-", Number(0), s.value(e.Expr)), e)
+		return orUnknown(calculate("-", value.Number(0), s.value(e.Expr)), e)
 	case *ast.UnaryLenOpExpr:
-		if t := s.value(e.Expr); isClosed(t) && sketchOf(t).meta.lv == nil {
-			return Int(int64(t.Len()))
+		if t := s.value(e.Expr); isClosed(t) && sketchOf(t).meta.IsNil() {
+			return value.Int(int64(t.Len()))
 		}
 	case *ast.UnaryNotOpExpr:
 		return negate(s.value(e.Expr), e)
@@ -91,41 +91,41 @@ func (s *surveyor) value(e ast.Expr) Value {
 }
 
 func orUnknown(v Value, e ast.Expr) Value {
-	if v.lv == nil {
-		return Value{vague(unparse.Exprs(e))}
+	if v.IsNil() {
+		return value.Wrap(value.Vague(unparse.Exprs(e)))
 	}
 	return v
 }
 
 // relabel names an unknown value as the source does where it is used.
 func relabel(v Value, e ast.Expr) Value {
-	u, ok := v.lv.(*unknown)
+	u, ok := value.Lua(v).(*value.Unknown)
 	if !ok {
 		return v
 	}
 	renamed := *u
-	renamed.label, renamed.several = unparse.Exprs(e), false
-	return Value{&renamed}
+	renamed.Label, renamed.Several = unparse.Exprs(e), false
+	return value.Wrap(&renamed)
 }
 
 func negate(v Value, e ast.Expr) Value {
 	if is, known := truth(v); known {
-		return Bool(!is)
+		return value.Bool(!is)
 	}
-	u := vague(unparse.Exprs(e))
+	u := value.Vague(unparse.Exprs(e))
 	if label := whenOf(v); label != "" {
-		u.when = "not (" + label + ")"
+		u.When = "not (" + label + ")"
 	}
-	return Value{u}
+	return value.Wrap(u)
 }
 
 // compare returns nil unless the answer is known.
 func compare(operator string, a, b Value) Value {
 	if operator == "==" || operator == "~=" {
-		if kinds := []Kind{a.Kind(), b.Kind()}; slices.Contains(kinds, KindUnknown) || slices.Contains(kinds, KindText) {
+		if kinds := []value.Kind{a.Kind(), b.Kind()}; slices.Contains(kinds, value.KindUnknown) || slices.Contains(kinds, value.KindText) {
 			return Value{}
 		}
-		return Bool(a == b == (operator == "=="))
+		return value.Bool(a == b == (operator == "=="))
 	}
 	x, okX := a.AsNumber()
 	y, okY := b.AsNumber()
@@ -135,23 +135,23 @@ func compare(operator string, a, b Value) Value {
 	if operator[0] == '>' {
 		x, y = y, x
 	}
-	return Bool(x < y || x == y && len(operator) == 2)
+	return value.Bool(x < y || x == y && len(operator) == 2)
 }
 
 // calculate returns nil unless the answer is known.
 func calculate(operator string, a, b Value) Value {
-	if a.Kind() != KindNumber || b.Kind() != KindNumber {
+	if a.Kind() != value.KindNumber || b.Kind() != value.KindNumber {
 		return Value{}
 	}
 	x, _ := a.AsNumber()
 	y, _ := b.AsNumber()
 	switch operator {
 	case "+":
-		return Number(x + y)
+		return value.Number(x + y)
 	case "-":
-		return Number(x - y)
+		return value.Number(x - y)
 	case "*":
-		return Number(x * y)
+		return value.Number(x * y)
 	}
 	return Value{}
 }
@@ -202,7 +202,7 @@ func (s *surveyor) concat(e *ast.StringConcatOpExpr) Value {
 func (s *surveyor) piece(e ast.Expr) Value {
 	v := s.value(e)
 	if _, ok := v.AsText(); !ok {
-		return Value{vague(unparse.Exprs(e), v)}
+		return value.Wrap(value.Vague(unparse.Exprs(e), v))
 	}
 	return v
 }
@@ -217,22 +217,22 @@ func joinText(e ast.Expr, pieces []Value) Value {
 	var parts []effect.Part
 	size := 0
 	for _, piece := range pieces {
-		text, ok := single(piece).AsText()
+		text, ok := value.Single(piece).AsText()
 		if !ok {
-			text = vague("…", piece).text()
+			text = value.Vague("…", piece).Text()
 		}
 		for _, part := range text.Parts() {
 			parts, size = append(parts, part), size+len(part.Text)
 		}
 		if size > maxTextSize {
-			return Value{vague(unparse.Exprs(e), pieces...)}
+			return value.Wrap(value.Vague(unparse.Exprs(e), pieces...))
 		}
 	}
 	joined := effect.FromParts(parts...)
 	if len(joined.Parts()) > maxTextParts {
-		return Value{vague(unparse.Exprs(e), pieces...)}
+		return value.Wrap(value.Vague(unparse.Exprs(e), pieces...))
 	}
-	return FromText(joined)
+	return value.FromText(joined)
 }
 
 func (s *surveyor) construct(e *ast.TableExpr) Value {
@@ -249,8 +249,8 @@ func (s *surveyor) construct(e *ast.TableExpr) Value {
 			items = []Value{s.value(f.Value)}
 		}
 		for _, item := range items {
-			if item.lv == nil { // code that the survey does not see in order may have set it
-				item = Value{vague(unparse.Exprs(f.Value))}
+			if item.IsNil() { // code that the survey does not see in order may have set it
+				item = value.Wrap(value.Vague(unparse.Exprs(f.Value)))
 			}
 			s.appendTo(t, item, true)
 		}
@@ -262,52 +262,52 @@ func (s *surveyor) construct(e *ast.TableExpr) Value {
 const maxInheritance = 8
 
 func (s *surveyor) index(at ast.Expr, object, key Value, depth int) Value {
-	switch u, _ := object.lv.(*unknown); {
+	switch u, _ := value.Lua(object).(*value.Unknown); {
 	case depth > maxInheritance:
-	case object.table() != nil:
+	case value.Table(object) != nil:
 		return s.indexTable(at, object, key, depth)
-	case object.Kind() == KindString || object.Kind() == KindText:
-		if key.Kind() == KindString {
+	case object.Kind() == value.KindString || object.Kind() == value.KindText:
+		if key.Kind() == value.KindString {
 			return s.indexTable(at, s.library("string"), key, depth)
 		}
-	case modelAt(object, key).lv != nil:
-		return Value{&unknown{label: "…", secrets: u.secrets, like: modelAt(object, key)}}
-	case u != nil && u.result != nil:
+	case !modelAt(object, key).IsNil():
+		return value.Wrap(&value.Unknown{Label: "…", Secrets: u.Secrets, Like: modelAt(object, key)})
+	case u != nil && u.Class != nil:
 		return s.indexResult(at, u, key)
 	case u != nil:
 		// The field may belong to any of several values, so none of them lacks it for sure.
 		missing := len(s.missing)
-		found := []Value{{vague("…", object)}}
-		for _, candidate := range u.maybe {
+		found := []Value{value.Wrap(value.Vague("…", object))}
+		for _, candidate := range u.Maybe {
 			if s.budget--; s.budget > 0 || depth == 0 {
 				found = append(found, s.index(at, candidate, key, depth+1))
 			}
 		}
 		s.missing = s.missing[:missing]
-		return single(anyAmong(found))
+		return value.Single(anyAmong(found))
 	}
-	return Value{vague("…", object)}
+	return value.Wrap(value.Vague("…", object))
 }
 
 func (s *surveyor) indexTable(at ast.Expr, t, key Value, depth int) Value {
 	v, meta := fetch("…", t, key), sketchOf(t).meta
-	if v.lv != nil && (meta.lv == nil || isClosed(t) || t.table().RawGet(key.lua()) == v.lv) {
+	if !v.IsNil() && (meta.IsNil() || isClosed(t) || value.Table(t).RawGet(value.Lua(key)) == value.Lua(v)) {
 		return v
 	}
-	if sketchOf(t).library != "" && v.lv == nil {
+	if sketchOf(t).library != "" && v.IsNil() {
 		s.missingMember(t, key.String(), at)
-		return Value{vague("…")}
+		return value.Wrap(value.Vague("…"))
 	}
-	if meta.lv == nil {
+	if meta.IsNil() {
 		return v
 	}
-	inherited := s.index(at, meta, String("__index"), depth+1)
-	if inherited.Kind() == KindFunction {
+	inherited := s.index(at, meta, value.String("__index"), depth+1)
+	if inherited.Kind() == value.KindFunction {
 		inherited = fit(1, s.call(at, inherited, []Value{t, key}))[0]
-	} else if inherited.lv != nil {
+	} else if !inherited.IsNil() {
 		inherited = s.index(at, inherited, key, depth+1)
 	}
-	if v.lv == nil {
+	if v.IsNil() {
 		return inherited
 	}
 	return join("…", v, inherited)

@@ -1,4 +1,8 @@
-package luart
+// Package jsonvalue reads and writes JSON straight from and to Lua values. It keeps the order of keys,
+// nulls, big integers and secrets.
+//
+// Of wfa it imports its neighbours under luart/internal and guard/effect.
+package jsonvalue
 
 import (
 	"context"
@@ -13,7 +17,11 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
+	"github.com/workflow-automator/wfa/luart/internal/limit"
+	"github.com/workflow-automator/wfa/luart/internal/lua51"
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 const (
@@ -21,16 +29,13 @@ const (
 	maxJSONDepth = 1000
 	// lookEvery is how many bytes of JSON are read or written between two looks at the context.
 	lookEvery = 16 << 10
-	// slotSize is what a value takes in a list, and memberSize about what one takes in an object.
-	slotSize, memberSize = 16, 128
+	// memberSize is about how many bytes a value takes in an object.
+	memberSize = 128
 )
 
-// DecodeJSON reads one JSON value. The strings in it share their bytes with text.
-func DecodeJSON(text string) (Value, error) { return DecodeJSONContext(context.Background(), text) }
-
-// DecodeJSONContext is [DecodeJSON] within the time and the memory that ctx has.
-func DecodeJSONContext(ctx context.Context, text string) (Value, error) {
-	d := decoder{ctx: ctx, nextLook: lookEvery, text: strings.TrimPrefix(text, "\uFEFF")}
+// Decode reads one JSON value, within the time and the memory that ctx has.
+func Decode(ctx context.Context, text string) (value.Value, error) {
+	d := decoder{ctx: ctx, nextLook: lookEvery, text: bom.Decode(text)}
 	v := d.value(0)
 	if d.fault == nil {
 		if d.peek(); d.at < len(d.text) {
@@ -38,9 +43,9 @@ func DecodeJSONContext(ctx context.Context, text string) (Value, error) {
 		}
 	}
 	if d.fault != nil {
-		return Value{}, d.fault
+		return value.Value{}, d.fault
 	}
-	return Value{v}, nil
+	return value.Wrap(v), nil
 }
 
 // decoder builds tables straight from text. Its methods return nil after a fault.
@@ -69,8 +74,8 @@ func (d *decoder) fail(format string, args ...any) lua.LValue {
 
 // reserve reports whether decoding may go on, and allocate so many bytes at once.
 func (d *decoder) reserve(bytes int) bool {
-	if err := Reserve(d.ctx, bytes); err != nil {
-		d.fault = stopped(err)
+	if err := limit.Reserve(d.ctx, bytes); err != nil {
+		d.fault = limit.Stopped(err)
 	}
 	return d.fault == nil
 }
@@ -129,7 +134,7 @@ func (d *decoder) value(depth int) lua.LValue {
 	case d.skip("false"):
 		return lua.LFalse
 	case d.skip("null"):
-		return null{}
+		return value.NullType{}
 	}
 	return d.unexpected("a value")
 }
@@ -164,7 +169,7 @@ func (d *decoder) array(depth int) lua.LValue {
 		}
 		if len(d.values) == cap(d.values) {
 			more := min(2*len(d.values)+8, (len(d.text)-d.at)/2+1) // append would leave five times the list behind
-			if len(d.values) > lookEvery && !d.reserve((len(d.values)+more)*slotSize) {
+			if len(d.values) > lookEvery && !d.reserve((len(d.values)+more)*value.SlotSize) {
 				return nil
 			}
 			d.values = slices.Grow(d.values, more)
@@ -220,7 +225,7 @@ func (d *decoder) build(keys []string, values []lua.LValue) *lua.LTable {
 	signature := d.signature[:0]
 	for i, key := range keys {
 		head := uint64(len(key)) << 1
-		if _, isNull := values[i].(null); isNull {
+		if _, isNull := values[i].(value.NullType); isNull {
 			head++
 			delete(fields, key) // the last of a repeated key counts
 		} else {
@@ -233,7 +238,7 @@ func (d *decoder) build(keys []string, values []lua.LValue) *lua.LTable {
 	if s == nil {
 		s = new(shape.Shape)
 		for i, key := range keys {
-			_, isNull := values[i].(null)
+			_, isNull := values[i].(value.NullType)
 			s.Add(key, isNull)
 		}
 		if d.shapes == nil {
@@ -271,10 +276,10 @@ func (d *decoder) number() lua.LValue {
 	}
 	text := d.text[start:d.at]
 	if d.at == whole && text != "-0" {
-		if n, err := strconv.ParseInt(text, 10, 64); err == nil && -maxExact <= n && n <= maxExact {
+		if n, err := strconv.ParseInt(text, 10, 64); err == nil && -value.MaxExact <= n && n <= value.MaxExact {
 			return lua.LNumber(n)
 		}
-		return bigInt(text)
+		return lua51.BigInt(text)
 	}
 	f, err := strconv.ParseFloat(text, 64)
 	if err != nil {

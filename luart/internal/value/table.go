@@ -1,4 +1,4 @@
-package luart
+package value
 
 import (
 	"iter"
@@ -13,15 +13,15 @@ import (
 func List(items ...Value) Value {
 	array := make([]lua.LValue, len(items))
 	for i, item := range items {
-		array[i] = item.item()
+		array[i] = Item(item)
 	}
 	return Value{shape.List(array)}
 }
 
-// item returns v as it is kept in a list, where nil would leave a hole.
-func (v Value) item() lua.LValue {
+// Item returns v as it is kept in a list, where nil would leave a hole.
+func Item(v Value) lua.LValue {
 	if v.lv == nil {
-		return null{}
+		return NullType{}
 	}
 	return v.lv
 }
@@ -54,7 +54,7 @@ func (s Shape) Object(values ...Value) Value {
 		switch v.lv.(type) {
 		case nil:
 			continue
-		case null:
+		case NullType:
 			nulls = append(nulls, s.keys[i])
 		}
 		fields[s.keys[i]] = v.lv
@@ -66,7 +66,8 @@ func (s Shape) Object(values ...Value) Value {
 	return object
 }
 
-func (v Value) table() *lua.LTable {
+// Table returns the table that v is, or nil.
+func Table(v Value) *lua.LTable {
 	t, _ := v.lv.(*lua.LTable)
 	return t
 }
@@ -74,13 +75,13 @@ func (v Value) table() *lua.LTable {
 // Get returns a table's field. It is nil for a missing or null member, and for
 // any other kind of value.
 func (v Value) Get(key string) Value {
-	t := v.table()
+	t := Table(v)
 	if t == nil {
 		return Value{}
 	}
-	field := wrap(t.RawGetString(key))
-	if r := resultOf(t); r != nil && field.lv == nil {
-		field, _ = r.compute(t, key) // a field that raises when read is missing here
+	field := Wrap(t.RawGetString(key))
+	if r := ResultOf(t); r != nil && field.lv == nil {
+		field, _ = r.Compute(t, key) // a field that raises when read is missing here
 	}
 	return field
 }
@@ -88,7 +89,7 @@ func (v Value) Get(key string) Value {
 // Member is [Value.Get], except that a null member comes as [Null].
 func (v Value) Member(key string) Value {
 	field := v.Get(key)
-	if t := v.table(); field.lv == nil && t != nil && shape.IsNull(t, key) {
+	if t := Table(v); field.lv == nil && t != nil && shape.IsNull(t, key) {
 		return Null()
 	}
 	return field
@@ -97,14 +98,14 @@ func (v Value) Member(key string) Value {
 // Set assigns a field of v, which must be a table. Nil removes the field, and
 // [Null] makes a member that scripts read as nil and that is encoded as null.
 func (v Value) Set(key string, to Value) {
-	if _, isNull := to.lv.(null); !isNull || !shape.SetNull(v.table(), key) {
-		shape.Set(v.table(), key, to.lua())
+	if _, isNull := to.lv.(NullType); !isNull || !shape.SetNull(Table(v), key) {
+		shape.Set(Table(v), key, Lua(to))
 	}
 }
 
 // Len returns the number of a table's items, and 0 for any other kind of value.
 func (v Value) Len() int {
-	if t := v.table(); t != nil {
+	if t := Table(v); t != nil {
 		return t.Len()
 	}
 	return 0
@@ -112,8 +113,8 @@ func (v Value) Len() int {
 
 // Index returns an item, counting from 0, or nil if there is none.
 func (v Value) Index(i int) Value {
-	if t := v.table(); t != nil {
-		return wrap(t.RawGet(lua.LNumber(i + 1)))
+	if t := Table(v); t != nil {
+		return Wrap(t.RawGet(lua.LNumber(i + 1)))
 	}
 	return Value{}
 }
@@ -121,16 +122,16 @@ func (v Value) Index(i int) Value {
 // Append adds items to the end of v, which must be a table. Nil becomes null.
 func (v Value) Append(items ...Value) {
 	for _, item := range items {
-		v.table().Append(item.item())
+		Table(v).Append(Item(item))
 	}
-	shape.Moved(v.table())
+	shape.Moved(Table(v))
 }
 
 // Items yields a table's items with their positions, counting from 0.
 func (v Value) Items() iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {
 		for i := range v.Len() {
-			if !yield(i, wrap(v.table().RawGetInt(i+1))) {
+			if !yield(i, Wrap(Table(v).RawGetInt(i+1))) {
 				return
 			}
 		}
@@ -144,11 +145,11 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	return func(yield func(string, Value) bool) {
 		items := 0
 		if v.Kind() == KindList {
-			if items = v.Len(); !shape.HasKeys(v.table()) {
+			if items = v.Len(); !shape.HasKeys(Table(v)) {
 				return
 			}
 		}
-		for key, field := range v.members() {
+		for key, field := range Members(v) {
 			if n, ok := key.lv.(lua.LNumber); ok && n >= 1 && int(n) <= items && n == lua.LNumber(int(n)) {
 				continue
 			}
@@ -159,20 +160,48 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 	}
 }
 
-// members yields every key of a table with its value.
-func (v Value) members() iter.Seq2[Value, Value] {
+// Members yields every key of a table with its value.
+func Members(v Value) iter.Seq2[Value, Value] {
 	return func(yield func(key, value Value) bool) {
-		t := v.table()
+		t := Table(v)
 		if t == nil {
 			return
 		}
-		if r := resultOf(t); r != nil {
-			r.computeAll(t)
+		if r := ResultOf(t); r != nil {
+			r.ComputeAll(t)
 		}
 		for key, field := range shape.Members(t) {
-			if !yield(Value{key}, Value{wrap(field).item()}) {
+			if !yield(Value{key}, Value{Item(Wrap(field))}) {
 				return
 			}
 		}
 	}
+}
+
+// Result stands behind a table that a declared function returned, if that has methods or computed fields.
+// It sits in the Metatable field of the table's metatable.
+type Result interface {
+	lua.LValue
+	// Compute returns a computed field and stores it in t. It is nil for any other key.
+	Compute(t *lua.LTable, key string) (Value, error)
+	// ComputeAll stores in t those of its computed fields that do not raise.
+	ComputeAll(t *lua.LTable)
+	Methods() []string
+}
+
+// ResultOf returns the [Result] behind t, or nil.
+func ResultOf(t *lua.LTable) Result {
+	if t == nil || shape.Metatable(t) == nil {
+		return nil
+	}
+	r, _ := shape.Metatable(t).Metatable.(Result)
+	return r
+}
+
+// Methods names the methods of a table that a declared function returned.
+func (v Value) Methods() []string {
+	if r := ResultOf(Table(v)); r != nil {
+		return r.Methods()
+	}
+	return nil
 }

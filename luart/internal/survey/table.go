@@ -1,9 +1,10 @@
-package luart
+package survey
 
 import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/luart/internal/shape"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // sketch is what a survey knows of a table besides its contents. It sits in the
@@ -22,27 +23,30 @@ type sketch struct {
 func (*sketch) String() string       { return "sketch" }
 func (*sketch) Type() lua.LValueType { return lua.LTNil }
 
+// Secrets is how [value.SecretsOf] looks into the table.
+func (t *sketch) Secrets() []string { return t.secrets }
+
 func sketchOf(v Value) *sketch {
-	if v.table() == nil {
+	if value.Table(v) == nil {
 		return nil
 	}
-	t, _ := v.table().Metatable.(*sketch)
+	t, _ := value.Table(v).Metatable.(*sketch)
 	return t
 }
 
 func (s *surveyor) newTable() Value {
 	t := new(shape.Shape).Object(map[string]lua.LValue{})
 	t.Metatable = &sketch{born: s.tick()}
-	return Value{t}
+	return value.Wrap(t)
 }
 
 // adopt copies the tables in a value that comes from Go.
 func (s *surveyor) adopt(v Value) Value {
-	if v.table() == nil || sketchOf(v) != nil {
+	if value.Table(v) == nil || sketchOf(v) != nil {
 		return v
 	}
 	t := s.newTable()
-	for key, field := range v.members() {
+	for key, field := range value.Members(v) {
 		s.store(t, key, s.adopt(field), true)
 	}
 	return t
@@ -54,11 +58,11 @@ func (t *sketch) hold(v Value) {
 		inner.owners = append(inner.owners, t)
 	}
 	t.maybe = addMaybe(t.maybe, v)
-	t.carry(secretsOf(v))
+	t.carry(value.SecretsOf(v))
 }
 
 func (t *sketch) carry(secrets []string) {
-	if all := addNew(t.secrets, secrets...); len(all) > len(t.secrets) {
+	if all := value.AddNew(t.secrets, secrets...); len(all) > len(t.secrets) {
 		t.secrets = all
 		for _, owner := range t.owners {
 			owner.carry(secrets)
@@ -68,45 +72,45 @@ func (t *sketch) carry(secrets []string) {
 
 // anyOf returns what any key of a value may find.
 func anyOf(label string, v Value) Value {
-	u := vague(label, v)
-	u.like = modelAt(v, Value{})
+	u := value.Vague(label, v)
+	u.Like = modelAt(v, Value{})
 	for _, t := range addMaybe(nil, v) {
 		if t := sketchOf(t); t != nil {
-			u.maybe = addMaybe(u.maybe, Value{&unknown{maybe: t.maybe}})
+			u.Maybe = addMaybe(u.Maybe, value.Wrap(&value.Unknown{Maybe: t.maybe}))
 		}
 	}
-	return Value{u}
+	return value.Wrap(u)
 }
 
-func isOpen(t Value) bool { return isRest(t.Index(t.Len() - 1)) }
+func isOpen(t Value) bool { return value.IsRest(t.Index(t.Len() - 1)) }
 
 // isClosed reports whether v is a table of which every key is known.
-func isClosed(v Value) bool { return sketchOf(v) != nil && !isOpen(v) && v.Get(AnyKey).lv == nil }
+func isClosed(v Value) bool { return sketchOf(v) != nil && !isOpen(v) && v.Get(value.AnyKey).IsNil() }
 
 // store assigns to a field. It is sure unless t is only one of the tables that the script may mean.
 func (s *surveyor) store(t, key, v Value, sure bool) {
 	sure = sure && sketchOf(t).born >= s.fence
 	n, _ := key.AsNumber()
-	switch whole := key.Kind() == KindNumber && n == float64(int(n)); {
-	case key.Kind() == KindString:
-	case whole && n >= 1 && int(n) <= t.Len() && !isRest(t.Index(int(n)-1)) && v.lv != nil:
-	case whole && int(n) == t.Len()+1 && v.lv != nil:
+	switch whole := key.Kind() == value.KindNumber && n == float64(int(n)); {
+	case key.Kind() == value.KindString:
+	case whole && n >= 1 && int(n) <= t.Len() && !value.IsRest(t.Index(int(n)-1)) && !v.IsNil():
+	case whole && int(n) == t.Len()+1 && !v.IsNil():
 		s.appendTo(t, v, sure)
 		return
 	case whole && n >= 1 && int(n) <= t.Len():
 		s.scramble(t, v)
 		return
 	default:
-		key, v, sure = String(AnyKey), Value{&unknown{label: "…", secrets: secretsOf(key, v), maybe: addMaybe(nil, v)}}, false
+		key, v, sure = value.String(value.AnyKey), value.Wrap(&value.Unknown{Label: "…", Secrets: value.SecretsOf(key, v), Maybe: addMaybe(nil, v)}), false
 	}
 	sketchOf(t).hold(v)
 	if !sure {
-		old := wrap(t.table().RawGet(key.lv))
+		old := value.Wrap(value.Table(t).RawGet(value.Lua(key)))
 		if v = join(key.String(), old, v); v != old {
 			s.widened = min(s.widened, sketchOf(t).born)
 		}
 	}
-	t.table().RawSet(key.lv, v.lua())
+	value.Table(t).RawSet(value.Lua(key), value.Lua(v))
 }
 
 // appendTo adds an item or, if that may happen any number of times, opens the list.
@@ -117,13 +121,13 @@ func (s *surveyor) appendTo(t, v Value, sure bool) {
 		at--
 		old = t.Index(at - 1)
 	} else if sure && sketchOf(t).born >= s.fence {
-		t.table().RawSetInt(at, v.lua())
+		value.Table(t).RawSetInt(at, value.Lua(v))
 		return
 	}
-	tail := vague("…", old, v)
-	if old.lv == nil || len(tail.secrets) > len(secretsOf(old)) {
+	tail := value.Vague("…", old, v)
+	if old.IsNil() || len(tail.Secrets) > len(value.SecretsOf(old)) {
 		s.widened = min(s.widened, sketchOf(t).born)
-		t.table().RawSetInt(at, tail.asRest().lv)
+		value.Table(t).RawSetInt(at, value.Lua(tail.AsRest()))
 	}
 }
 
@@ -131,27 +135,27 @@ func (s *surveyor) appendTo(t, v Value, sure bool) {
 func (s *surveyor) scramble(t Value, more ...Value) {
 	if t.Len() != 1 || !isOpen(t) {
 		for t.Len() > 0 {
-			t.table().Remove(t.Len())
+			value.Table(t).Remove(t.Len())
 		}
 	}
-	s.appendTo(t, Value{vague("…", t)}, false)
+	s.appendTo(t, value.Wrap(value.Vague("…", t)), false)
 	for _, v := range more {
 		s.appendTo(t, v, false)
 	}
 }
 
-// loosen forgets that a table has no other keys and items, as code that the survey skips may add some.
-func (s *surveyor) loosen(t Value, from ...Value) {
-	s.store(t, Value{vague("…")}, Value{vague("…", from...)}, false)
+// mayGrow forgets that a table has no other keys and items, as code that the survey skips may add some.
+func (s *surveyor) mayGrow(t Value, from ...Value) {
+	s.store(t, value.Wrap(value.Vague("…")), value.Wrap(value.Vague("…", from...)), false)
 }
 
 // fetch reads a field of a surveyed table, without its metatable.
 func fetch(label string, t, key Value) Value {
-	if key.Kind() != KindString && key.Kind() != KindNumber {
+	if key.Kind() != value.KindString && key.Kind() != value.KindNumber {
 		return anyOf(label, t)
 	}
-	v := wrap(t.table().RawGet(key.lv))
-	if isRest(v) || v.lv == nil && (key.Kind() == KindNumber && isOpen(t) || t.Get(AnyKey).lv != nil) {
+	v := value.Wrap(value.Table(t).RawGet(value.Lua(key)))
+	if value.IsRest(v) || v.IsNil() && (key.Kind() == value.KindNumber && isOpen(t) || !t.Get(value.AnyKey).IsNil()) {
 		return anyOf(label, t)
 	}
 	return v
@@ -161,12 +165,24 @@ func fetch(label string, t, key Value) Value {
 func itemsOf(label string, v Value) []Value {
 	var items []Value
 	for _, item := range v.Items() {
-		if !isRest(item) {
+		if !value.IsRest(item) {
 			items = append(items, item)
 		}
 	}
 	if !isClosed(v) {
-		items = append(items, anyOf(label, v).lv.(*unknown).asRest())
+		items = append(items, value.Lua(anyOf(label, v)).(*value.Unknown).AsRest())
 	}
 	return items
+}
+
+// modelAt returns the model of what a key finds in v, or nil.
+func modelAt(v, key Value) Value {
+	u, ok := value.Lua(v).(*value.Unknown)
+	switch {
+	case !ok || value.Table(u.Like) == nil:
+		return Value{}
+	case key.Kind() == value.KindString:
+		return u.Like.Get(key.String())
+	}
+	return u.Like.Index(0)
 }

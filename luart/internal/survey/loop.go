@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"slices"
@@ -6,9 +6,9 @@ import (
 
 	"github.com/yuin/gopher-lua/ast"
 
-	"github.com/workflow-automator/wfa/luart/internal/unparse"
-
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // maxUnrolled is the longest constant list whose items are visited one by one.
@@ -66,13 +66,13 @@ func (s *surveyor) iterate(rounds [][]Value, round func([]Value)) {
 		})
 	}
 	if len(rounds) == 0 {
-		general([]Value{vague("…").asRest()})
+		general([]Value{value.Vague("…").AsRest()})
 		return
 	}
 	nodes := s.collect(func() {
 		s.perhaps(func() {
 			for i, values := range rounds {
-				if isRest(values[len(values)-1]) {
+				if value.IsRest(values[len(values)-1]) {
 					general(values)
 					return
 				}
@@ -94,11 +94,11 @@ func (s *surveyor) iterate(rounds [][]Value, round func([]Value)) {
 
 // anyAmong returns a rest value that may be any of the values.
 func anyAmong(values []Value) Value {
-	u := vague("…", values...)
+	u := value.Vague("…", values...)
 	for _, v := range values {
-		u.maybe = addMaybe(u.maybe, v)
+		u.Maybe = addMaybe(u.Maybe, v)
 	}
-	return u.asRest()
+	return u.AsRest()
 }
 
 // countedRounds unrolls for i = 1, #list, and no other counting loop.
@@ -109,9 +109,9 @@ func (s *surveyor) countedRounds(stmt *ast.NumberForStmt) (rounds [][]Value) {
 		s.value(stmt.Step)
 		return nil
 	}
-	if _, isLength := stmt.Limit.(*ast.UnaryLenOpExpr); isLength && first == Number(1) && last <= maxUnrolled {
+	if _, isLength := stmt.Limit.(*ast.UnaryLenOpExpr); isLength && first == value.Number(1) && last <= maxUnrolled {
 		for i := range int64(last) {
-			rounds = append(rounds, []Value{Int(i + 1)})
+			rounds = append(rounds, []Value{value.Int(i + 1)})
 		}
 	}
 	return rounds
@@ -120,26 +120,26 @@ func (s *surveyor) countedRounds(stmt *ast.NumberForStmt) (rounds [][]Value) {
 func (s *surveyor) iteratedRounds(stmt *ast.GenericForStmt) [][]Value {
 	values := s.values(stmt.Exprs)
 	iterator := fit(1, values)[0]
-	if w, ok := iterator.lv.(*walk); ok {
+	if w, ok := value.Lua(iterator).(*walk); ok {
 		return roundsOver(w.over, w.keyed)
 	}
-	if iterator.lv == builtin("next") && len(values) > 1 {
+	if value.Lua(iterator) == builtin("next") && len(values) > 1 {
 		return roundsOver(values[1], true)
 	}
-	if _, ok := iterator.lv.(*closure); ok {
-		s.repeatedly(func() { values = append(values, s.call(stmt, iterator, []Value{vague("…").asRest()})...) })
+	if _, ok := value.Lua(iterator).(*closure); ok {
+		s.repeatedly(func() { values = append(values, s.call(stmt, iterator, []Value{value.Vague("…").AsRest()})...) })
 	}
 	return [][]Value{{anyAmong(values)}}
 }
 
 // roundsOver returns the keys and values of ipairs or, if keyed, of pairs.
 func roundsOver(t Value, keyed bool) (rounds [][]Value) {
-	remainder := []Value{{vague("…")}, anyOf("…", t).lv.(*unknown).asRest()}
-	for key, v := range t.members() {
+	remainder := []Value{value.Wrap(value.Vague("…")), value.Lua(anyOf("…", t)).(*value.Unknown).AsRest()}
+	for key, v := range value.Members(t) {
 		if len(rounds) == maxUnrolled {
 			return [][]Value{remainder}
 		}
-		if !isRest(v) && key != String(AnyKey) && (keyed || key.Kind() == KindNumber) {
+		if !value.IsRest(v) && key != value.String(value.AnyKey) && (keyed || key.Kind() == value.KindNumber) {
 			rounds = append(rounds, []Value{key, v})
 		}
 	}

@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"slices"
@@ -8,6 +8,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // callable makes the functions of a survey Lua values.
@@ -40,14 +41,14 @@ func (f *frame) add(results []Value) {
 		f.results = results
 		return
 	}
-	open := isOpenEnded(last(f.results)) || isOpenEnded(last(results))
+	open := value.IsOpenEnded(last(f.results)) || value.IsOpenEnded(last(results))
 	n := max(len(f.results), len(results))
 	joined := fit(n, f.results)
 	for i, v := range fit(n, results) {
 		joined[i] = join("…", joined[i], v)
 	}
-	if u, ok := last(joined).lv.(*unknown); ok && open {
-		joined[n-1] = u.andMore()
+	if u, ok := value.Lua(last(joined)).(*value.Unknown); ok && open {
+		joined[n-1] = u.AndMore()
 	}
 	f.results = joined
 }
@@ -79,7 +80,7 @@ func (s *surveyor) closure(e *ast.FunctionExpr, name string, method bool) Value 
 		s.functions[e] = new(visits)
 		s.postpone(fn, e, name)
 	}
-	return Value{fn}
+	return value.Wrap(fn)
 }
 
 func (s *surveyor) postpone(fn *closure, key ast.PositionHolder, name string) {
@@ -89,7 +90,7 @@ func (s *surveyor) postpone(fn *closure, key ast.PositionHolder, name string) {
 	at := fn.at
 	at.special = false
 	s.postponed = append(s.postponed, postponed{key, name + " is called", at, func() {
-		s.inline(fn, []Value{vague("…").asRest()})
+		s.inline(fn, []Value{value.Vague("…").AsRest()})
 	}})
 }
 
@@ -101,7 +102,7 @@ func (s *surveyor) callExpr(e *ast.FuncCallExpr) []Value {
 		fn = s.value(e.Func)
 	} else {
 		args = []Value{s.value(e.Receiver)}
-		fn = s.index(e, args[0], String(e.Method), 0)
+		fn = s.index(e, args[0], value.String(e.Method), 0)
 	}
 	return s.call(e, fn, append(args, s.values(e.Args)...))
 }
@@ -109,17 +110,17 @@ func (s *surveyor) callExpr(e *ast.FuncCallExpr) []Value {
 // call visits a call that the source makes at a spot, itself or through a function such as pcall.
 func (s *surveyor) call(at ast.PositionHolder, fn Value, args []Value) []Value {
 	if s.depth >= maxCallDepth {
-		if fn, ok := fn.lv.(*closure); ok && !s.functions[fn.expr].general {
+		if fn, ok := value.Lua(fn).(*closure); ok && !s.functions[fn.expr].general {
 			s.functions[fn.expr].general = true
 			s.postpone(fn, &ast.FunctionExpr{ExprBase: fn.expr.ExprBase}, "")
 		}
-		if _, isDeclared := fn.lv.(*declared); !isDeclared || s.depth > 2*maxCallDepth {
+		if _, isDeclared := value.Lua(fn).(*declared); !isDeclared || s.depth > 2*maxCallDepth {
 			return unknownResults(at, args...)
 		}
 	}
 	s.depth++
 	defer func() { s.depth-- }()
-	switch f := fn.lv.(type) {
+	switch f := value.Lua(fn).(type) {
 	case *closure:
 		return s.callClosure(at, f, args)
 	case *declared:
@@ -127,23 +128,23 @@ func (s *surveyor) call(at ast.PositionHolder, fn Value, args []Value) []Value {
 	case builtin:
 		return s.callBuiltin(at, f, args)
 	case *lua.LTable:
-		if meta := sketchOf(fn).meta; meta.Get("__call").Kind() == KindFunction {
+		if meta := sketchOf(fn).meta; meta.Get("__call").Kind() == value.KindFunction {
 			return s.call(at, meta.Get("__call"), append([]Value{fn}, args...))
 		}
-	case *unknown:
+	case *value.Unknown:
 		return s.callUnknown(at, f, args)
 	}
 	s.callBack(at, args)
 	return unknownResults(at, args...)
 }
 
-func (s *surveyor) callUnknown(at ast.PositionHolder, fn *unknown, args []Value) []Value {
-	results := append([]Value{{fn}}, args...)
+func (s *surveyor) callUnknown(at ast.PositionHolder, fn *value.Unknown, args []Value) []Value {
+	results := append([]Value{value.Wrap(fn)}, args...)
 	called, dead := false, s.dead
-	for _, candidate := range fn.maybe {
-		if candidate.Kind() == KindFunction {
+	for _, candidate := range fn.Maybe {
+		if candidate.Kind() == value.KindFunction {
 			// The arguments need fit only the function that the run picks.
-			called, s.dead = true, dead || len(fn.maybe) > 1
+			called, s.dead = true, dead || len(fn.Maybe) > 1
 			s.perhaps(func() { results = append(results, s.call(at, candidate, args)...) })
 		}
 	}
@@ -151,25 +152,25 @@ func (s *surveyor) callUnknown(at ast.PositionHolder, fn *unknown, args []Value)
 		s.callBack(at, args)
 		return unknownResults(at, results...)
 	}
-	u := anyAmong(results[1+len(args):]).lv.(*unknown)
-	u.label, u.rest = labelOf(at), false
-	return []Value{u.andMore()}
+	u := value.Lua(anyAmong(results[1+len(args):])).(*value.Unknown)
+	u.Label, u.Rest = labelOf(at), false
+	return []Value{u.AndMore()}
 }
 
 // callBack visits the functions among the arguments of one that may call them, with any of the others.
 func (s *surveyor) callBack(at ast.PositionHolder, args []Value) (results []Value) {
 	for _, arg := range args {
 		for _, fn := range addMaybe(nil, arg) {
-			if fn.Kind() != KindFunction {
+			if fn.Kind() != value.KindFunction {
 				continue
 			}
 			var contents []Value
 			for _, other := range args {
 				contents = append(contents, anyOf("…", other))
 			}
-			given := anyAmong(contents).lv.(*unknown)
-			given.maybe = slices.DeleteFunc(slices.Clone(given.maybe), func(v Value) bool { return v.Kind() == KindFunction })
-			s.repeatedly(func() { results = append(results, s.call(at, fn, []Value{{given}})...) })
+			given := value.Lua(anyAmong(contents)).(*value.Unknown)
+			given.Maybe = slices.DeleteFunc(slices.Clone(given.Maybe), func(v Value) bool { return v.Kind() == value.KindFunction })
+			s.repeatedly(func() { results = append(results, s.call(at, fn, []Value{value.Wrap(given)})...) })
 		}
 	}
 	return results
@@ -184,7 +185,7 @@ func labelOf(at ast.PositionHolder) string {
 
 // unknownResults are those of a call that the survey cannot follow.
 func unknownResults(at ast.PositionHolder, from ...Value) []Value {
-	return []Value{vague(labelOf(at), from...).andMore()}
+	return []Value{value.Vague(labelOf(at), from...).AndMore()}
 }
 
 // callClosure visits the body with the arguments of this call. In a recursion,
@@ -200,7 +201,7 @@ func (s *surveyor) callClosure(at ast.PositionHolder, fn *closure, args []Value)
 	}
 	for _, arg := range args {
 		if sketchOf(arg) != nil && sketchOf(arg).library == "" {
-			s.loosen(arg, args...)
+			s.mayGrow(arg, args...)
 		}
 	}
 	var results []Value
@@ -209,20 +210,20 @@ func (s *surveyor) callClosure(at ast.PositionHolder, fn *closure, args []Value)
 		s.perhaps(func() { results = s.inline(fn, []Value{anyAmong(args)}) })
 	} else if v.active == 0 {
 		s.callBack(at, slices.DeleteFunc(slices.Clone(args), func(arg Value) bool {
-			other, ok := arg.lv.(*closure)
-			return arg.Kind() == KindUnknown || ok && s.visited[other.expr]
+			other, ok := value.Lua(arg).(*closure)
+			return arg.Kind() == value.KindUnknown || ok && s.visited[other.expr]
 		}))
 	}
 	return unknownResults(at, append(results, args...)...)
 }
 
 func relabelResults(results []Value, at ast.PositionHolder) []Value {
-	if len(results) == 0 || results[0].Kind() != KindUnknown {
+	if len(results) == 0 || results[0].Kind() != value.KindUnknown {
 		return results
 	}
-	first := *results[0].lv.(*unknown)
-	first.label = labelOf(at)
-	return append([]Value{{&first}}, results[1:]...)
+	first := *value.Lua(results[0]).(*value.Unknown)
+	first.Label = labelOf(at)
+	return append([]Value{value.Wrap(&first)}, results[1:]...)
 }
 
 func (s *surveyor) inline(fn *closure, args []Value) []Value {
@@ -231,11 +232,11 @@ func (s *surveyor) inline(fn *closure, args []Value) []Value {
 		names = append([]string{"self"}, names...)
 	}
 	at := position{scope: fn.at.scope, frame: &frame{file: fn.at.frame.file}, dead: s.dead}
-	at.special = s.special || fn.at.special || slices.ContainsFunc(args, func(v Value) bool { return v.Kind() != KindUnknown }) ||
-		len(args) < len(names) && !isOpenEnded(last(args))
+	at.special = s.special || fn.at.special || slices.ContainsFunc(args, func(v Value) bool { return v.Kind() != value.KindUnknown }) ||
+		len(args) < len(names) && !value.IsOpenEnded(last(args))
 	if len(args) > len(names) {
 		at.frame.varargs = args[len(names):]
-	} else if isRest(last(args)) {
+	} else if value.IsRest(last(args)) {
 		at.frame.varargs = args[len(args)-1:]
 	}
 	for i, v := range fit(len(names), args) {
@@ -256,7 +257,7 @@ func (s *surveyor) body(at position, stmts []ast.Stmt) []Value {
 	if f := s.block(stmts); f < leaves {
 		at.frame.add(nil)
 	} else if at.frame.returns == 0 {
-		at.frame.add([]Value{vague("…").andMore()})
+		at.frame.add([]Value{value.Vague("…").AndMore()})
 	}
 	s.position = outer
 	return at.frame.results

@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"cmp"
@@ -9,6 +9,8 @@ import (
 	"github.com/yuin/gopher-lua/ast"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // builtin is a function of the standard library, such as "table.insert".
@@ -61,14 +63,14 @@ func (s *surveyor) callBuiltin(at ast.PositionHolder, name builtin, args []Value
 			s.taint(call.Args[0], last(args))
 		}
 	}
-	made := vague(labelOf(at), append(s.callBackOf(at, name, args), args...)...)
+	made := value.Vague(labelOf(at), append(s.callBackOf(at, name, args), args...)...)
 	if name == "table.remove" || name == "rawget" || name == "next" {
-		made.maybe = anyOf("", three[0]).lv.(*unknown).maybe
+		made.Maybe = value.Lua(anyOf("", three[0])).(*value.Unknown).Maybe
 	}
 	if name == "table.remove" {
-		made.like = modelAt(three[0], Value{})
+		made.Like = modelAt(three[0], Value{})
 	}
-	return []Value{made.andMore()}
+	return []Value{made.AndMore()}
 }
 
 // callBackOf is callBack for the standard functions that take a function to call.
@@ -84,7 +86,7 @@ func (s *surveyor) mutate(name builtin, t Value, sure bool, args []Value) {
 	switch three := fit(3, args); {
 	case name == "rawset":
 		s.store(t, three[1], three[2], sure)
-	case name == "table.insert" && len(args) == 2 && three[1].lv != nil:
+	case name == "table.insert" && len(args) == 2 && !three[1].IsNil():
 		s.appendTo(t, three[1], sure)
 	case name == "table.insert":
 		s.scramble(t, three[1:]...)
@@ -104,15 +106,15 @@ func (s *surveyor) protect(at ast.PositionHolder, fn Value, args []Value) []Valu
 	// The second result is the error or the function's first.
 	outcome := frame{}
 	outcome.add(results)
-	outcome.add([]Value{{vague("…")}})
-	return append([]Value{{vague(labelOf(at))}}, outcome.results...)
+	outcome.add([]Value{value.Wrap(value.Vague("…"))})
+	return append([]Value{value.Wrap(value.Vague(labelOf(at)))}, outcome.results...)
 }
 
 // foldBuiltin returns the results of a standard function that changes nothing, or nil if it knows none.
 func foldBuiltin(at ast.Expr, name builtin, args []Value) []Value {
 	switch first := fit(1, args)[0]; name {
 	case "ipairs", "pairs":
-		return []Value{{&walk{over: first, keyed: name == "pairs"}}}
+		return []Value{value.Wrap(&walk{over: first, keyed: name == "pairs"})}
 	case "assert":
 		return args
 	case "tostring":
@@ -120,26 +122,26 @@ func foldBuiltin(at ast.Expr, name builtin, args []Value) []Value {
 			return []Value{joinText(at, []Value{first})}
 		}
 	case "type":
-		if kind := first.Kind(); kind != KindUnknown && kind != KindText {
-			return []Value{String(first.lua().Type().String())}
+		if kind := first.Kind(); kind != value.KindUnknown && kind != value.KindText {
+			return []Value{value.String(value.Lua(first).Type().String())}
 		}
 	case "unpack":
 		if len(args) == 1 && first.Len() <= maxValues {
 			return append([]Value{}, itemsOf(labelOf(at), first)...)
 		}
-		return []Value{anyOf(labelOf(at), first).lv.(*unknown).asRest()}
+		return []Value{value.Lua(anyOf(labelOf(at), first)).(*value.Unknown).AsRest()}
 	case "select":
 		if n, _ := first.AsNumber(); n >= 1 && n < float64(len(args)) {
 			return args[int(n):]
-		} else if first != String("#") && len(args) > 0 {
+		} else if first != value.String("#") && len(args) > 0 {
 			return []Value{anyAmong(args[1:])}
 		}
 	case "string.format":
-		if first.Kind() == KindString {
+		if first.Kind() == value.KindString {
 			return []Value{joinText(at, formatPieces(first.String(), args[1:]))}
 		}
 	case "table.concat":
-		if first.table() != nil && len(args) <= 2 && first.Len() <= maxValues {
+		if value.Table(first) != nil && len(args) <= 2 && first.Len() <= maxValues {
 			return []Value{joinText(at, separated(itemsOf("…", first), fit(2, args)[1]))}
 		}
 	}
@@ -148,7 +150,7 @@ func foldBuiltin(at ast.Expr, name builtin, args []Value) []Value {
 
 func separated(items []Value, separator Value) (pieces []Value) {
 	for i, item := range items {
-		if i > 0 && separator.lv != nil {
+		if i > 0 && !separator.IsNil() {
 			pieces = append(pieces, separator)
 		}
 		pieces = append(pieces, item)
@@ -161,7 +163,7 @@ func formatPieces(format string, args []Value) (pieces []Value) {
 	args = fit(strings.Count(format, "%"), args)
 	for {
 		text, rest, found := strings.Cut(format, "%")
-		pieces = append(pieces, String(text))
+		pieces = append(pieces, value.String(text))
 		end := len(rest) - len(strings.TrimLeft(rest, "-+ #0123456789."))
 		if !found || end == len(rest) {
 			return pieces
@@ -169,48 +171,48 @@ func formatPieces(format string, args []Value) (pieces []Value) {
 		directive, arg := rest[:end+1], args[0]
 		format = rest[end+1:]
 		if directive == "%" {
-			pieces = append(pieces, String("%"))
+			pieces = append(pieces, value.String("%"))
 			continue
 		}
-		whole := arg.Kind() == KindNumber && !strings.ContainsAny(arg.String(), ".en")
-		if kept := directive == "s" || directive == "d" && whole || arg.Kind() == KindUnknown; !kept {
-			arg = Value{vague("%"+directive, arg)}
+		whole := arg.Kind() == value.KindNumber && !strings.ContainsAny(arg.String(), ".en")
+		if kept := directive == "s" || directive == "d" && whole || arg.Kind() == value.KindUnknown; !kept {
+			arg = value.Wrap(value.Vague("%"+directive, arg))
 		}
 		pieces, args = append(pieces, arg), args[1:]
 	}
 }
 
 func (s *surveyor) require(at ast.PositionHolder, module Value) Value {
-	name, anything := module.String(), Value{vague(labelOf(at))}
+	name, anything := module.String(), value.Wrap(value.Vague(labelOf(at)))
 	switch v, done := s.required[name]; {
-	case module.Kind() != KindString:
+	case module.Kind() != value.KindString:
 		s.report(effect.Faultf(effect.KindScript, "require needs a literal name").
 			Hintf("the files of a workflow are sealed before it runs, so each must be named in the source"), "", at)
 		return anything
 	case done:
 		return v
-	case s.library(name).lv != nil:
+	case !s.library(name).IsNil():
 		return s.library(name)
 	case slices.Contains(s.requiring, name):
-		s.problems = append(s.problems, effect.Problem{Fault: blame(requireCycle(s.requiring, name), "", s.place(at)), Warning: true})
+		s.problems = append(s.problems, effect.Problem{Fault: luafile.Blame(luafile.Cycle(s.requiring, name), "", s.place(at)), Warning: true})
 		return anything
 	}
-	source, err := loadSource(s.config.Load, name)
+	source, err := luafile.Load(s.config.Load, name)
 	if err != nil {
 		if !s.protected && s.fatal == nil {
 			i := slices.IndexFunc(s.outline.Sources, func(source Source) bool { return source.Name == s.frame.file })
-			s.fatal = s.outline.Sources[i].locate(effect.AsFault(err, effect.KindSyntax), at.Line())
+			s.fatal = luafile.Locate(s.outline.Sources[i], effect.AsFault(err, effect.KindSyntax), at.Line())
 		}
 		return anything
 	}
-	chunk, _, fault := source.compile()
+	chunk, _, fault := luafile.Compile(source)
 	if fault != nil {
 		s.required[name], s.fatal = anything, cmp.Or(s.fatal, fault)
 		return anything
 	}
 	depth := s.depth
 	s.requiring, s.depth = append(s.requiring, name), 0
-	s.required[name] = moduleValue(fit(1, s.file(source, chunk, []Value{module})))
+	s.required[name] = luafile.ModuleValue(fit(1, s.file(source, chunk, []Value{module})))
 	s.requiring, s.depth = s.requiring[:len(s.requiring)-1], depth
 	return s.required[name]
 }

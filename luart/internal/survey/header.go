@@ -1,4 +1,4 @@
-package luart
+package survey
 
 import (
 	"strconv"
@@ -9,13 +9,15 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
 	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // readHeader reads the first workflow{…} at the top level.
 func (s *surveyor) readHeader(main Source, chunk []ast.Stmt) *effect.Fault {
 	for _, stmt := range chunk {
-		call := callTo("workflow", stmt)
+		call := luafile.CallTo("workflow", stmt)
 		if call == nil {
 			continue
 		}
@@ -23,22 +25,11 @@ func (s *surveyor) readHeader(main Source, chunk []ast.Stmt) *effect.Fault {
 		if len(call.Args) == 1 {
 			s.outline.Header = r.value(call.Args[0], "")
 		}
-		if r.fault == nil && s.outline.Header.table() == nil {
+		if r.fault == nil && value.Table(s.outline.Header) == nil {
 			r.fail(call, "workflow takes one table", `write workflow { name = "…" }`)
 		}
 		s.header, s.outline.HeaderLines = call, r.lines
 		return r.fault
-	}
-	return nil
-}
-
-// callTo returns the call that stmt makes to the function of that name, or nil.
-func callTo(name string, stmt ast.Stmt) *ast.FuncCallExpr {
-	if stmt, ok := stmt.(*ast.FuncCallStmt); ok {
-		call := stmt.Expr.(*ast.FuncCallExpr)
-		if ident, ok := call.Func.(*ast.IdentExpr); ok && ident.Value == name {
-			return call
-		}
 	}
 	return nil
 }
@@ -51,7 +42,7 @@ type headerReader struct {
 
 func (r *headerReader) fail(at ast.PositionHolder, message, hint string) {
 	if r.fault == nil {
-		r.fault = r.source.locate(&effect.Fault{Kind: effect.KindSyntax, Message: message, Hint: hint}, at.Line())
+		r.fault = luafile.Locate(r.source, &effect.Fault{Kind: effect.KindSyntax, Message: message, Hint: hint}, at.Line())
 	}
 }
 
@@ -68,7 +59,7 @@ func (r *headerReader) value(e ast.Expr, path string) Value {
 }
 
 func (r *headerReader) table(e *ast.TableExpr, path string) Value {
-	t := NewObject(0)
+	t := value.NewObject(0)
 	items := 0
 	for _, f := range e.Fields {
 		var name string
@@ -85,8 +76,8 @@ func (r *headerReader) table(e *ast.TableExpr, path string) Value {
 		r.lines[inner] = at.Line()
 		switch v := r.value(f.Value, inner); {
 		case f.Key == nil:
-			t.table().RawSet(lua.LNumber(items), v.lua())
-		case t.Get(name).lv != nil:
+			value.Table(t).RawSet(lua.LNumber(items), value.Lua(v))
+		case !t.Get(name).IsNil():
 			r.fail(at, "the header sets "+inner+" twice", "remove one of them")
 		default:
 			t.Set(name, v)
@@ -101,18 +92,18 @@ func literal(e ast.Expr) (Value, bool) {
 	case *ast.NilExpr:
 		return Value{}, true
 	case *ast.TrueExpr:
-		return Bool(true), true
+		return value.Bool(true), true
 	case *ast.FalseExpr:
-		return Bool(false), true
+		return value.Bool(false), true
 	case *ast.StringExpr:
-		return String(e.Value), true
+		return value.String(e.Value), true
 	case *ast.NumberExpr:
 		f, ok := lua51.ParseNumber(e.Value)
-		return Number(f), ok
+		return value.Number(f), ok
 	case *ast.UnaryMinusOpExpr:
 		if n, ok := e.Expr.(*ast.NumberExpr); ok {
 			f, ok := lua51.ParseNumber(n.Value)
-			return Number(-f), ok
+			return value.Number(-f), ok
 		}
 	}
 	return Value{}, false

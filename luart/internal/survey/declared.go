@@ -1,44 +1,46 @@
-package luart
+package survey
 
 import (
-	"reflect"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/yuin/gopher-lua/ast"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/luafile"
 	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 // declared is a [Func] in a survey.
 type declared struct {
 	callable
 	name string
-	fn   *Func
+	fn   Func
 	// method is set if the first argument is the table on which it was called.
 	method bool
-	// owner is the type of that table, if it is a result.
-	owner reflect.Type
+	// onResult is set if that table is the result of a declared function.
+	onResult bool
 }
 
 // receiver returns the serial of the effect on whose result d is called, as [effect.Node] has it in Self.
 func (d *declared) receiver(self Value) int {
-	if d.owner == nil {
+	if !d.onResult {
 		return 0
 	}
-	if u, ok := self.lv.(*unknown); ok && u.serial > 0 {
-		return u.serial
+	if u, ok := value.Lua(self).(*value.Unknown); ok && u.Serial > 0 {
+		return u.Serial
 	}
 	return -1
 }
 
 func (s *surveyor) callDeclared(at ast.PositionHolder, d *declared, args []Value) []Value {
 	self := fit(1, args)[0]
-	if d.owner != nil && self.Kind() != KindUnknown && !s.dead {
-		s.report(needsColon(d.fn.Name), d.name, at)
+	if d.onResult && self.Kind() != value.KindUnknown && !s.dead {
+		s.report(luafile.NeedsColon(d.fn.Name()), d.name, at)
 	}
-	if d.method && len(args) > 0 && !isRest(args[0]) && (d.owner == nil || self.Kind() == KindUnknown) {
+	if d.method && len(args) > 0 && !value.IsRest(args[0]) && (!d.onResult || self.Kind() == value.KindUnknown) {
 		args = args[1:]
 	}
 	unpacked, isVague := s.unpack(at, d, args)
@@ -47,16 +49,16 @@ func (s *surveyor) callDeclared(at ast.PositionHolder, d *declared, args []Value
 	if hasEffect {
 		serial = s.emit(at, d.name, describer, d.receiver(self), isVague)
 	}
-	switch d.fn.Doc.Role {
+	switch d.fn.Role() {
 	case RoleStep:
 		return s.step(at, fit(3, args))
 	case RoleBranch:
-		return []Value{{&unknown{label: labelOf(at), when: fit(1, args)[0].String()}}}
+		return []Value{value.Wrap(&value.Unknown{Label: labelOf(at), When: fit(1, args)[0].String()})}
 	case RoleMap:
 		return s.parallel(at, fit(2, args))
 	}
 	callbacks := slices.Clone(args)
-	if len(layoutOf(d.fn.args).options) > 0 {
+	if d.fn.HasOptions() {
 		for _, option := range last(args).Fields() {
 			callbacks = append(callbacks, option)
 		}
@@ -65,97 +67,74 @@ func (s *surveyor) callDeclared(at ast.PositionHolder, d *declared, args []Value
 	if seer, ok := unpacked.(interface{ Foresee() Value }); ok {
 		// With arguments missing, only the secrets that it names can be trusted.
 		v := s.adopt(seer.Foresee())
-		if secrets := secretsOf(v); !isVague || len(secrets) > 0 && !slices.Contains(secrets, "") {
+		if secrets := value.SecretsOf(v); !isVague || len(secrets) > 0 && !slices.Contains(secrets, "") {
 			return relabelResults([]Value{v}, at)
 		}
 	}
-	result := vague(labelOf(at))
-	if result.serial = serial; !hasEffect {
-		result.secrets = secretsOf(append(sources, self)...)
+	result := value.Vague(labelOf(at))
+	if result.Serial = serial; !hasEffect {
+		result.Secrets = value.SecretsOf(append(sources, self)...)
 		for _, source := range sources { // list helpers hand back the items that they were given
-			result.maybe = addMaybe(result.maybe, Value{&unknown{maybe: tablesIn(source)}})
+			result.Maybe = addMaybe(result.Maybe, value.Wrap(&value.Unknown{Maybe: tablesIn(source)}))
 		}
 	}
-	if list, ok := fit(1, args)[0].lv.(*unknown); ok && d.fn.Doc.Role == RolePick {
-		result.like = list.like
+	if list, ok := value.Lua(fit(1, args)[0]).(*value.Unknown); ok && d.fn.Role() == RolePick {
+		result.Like = list.Like
 	}
-	if result.result = resultStruct(d.fn.result); d.fn.result == reflect.TypeFor[Results]() {
-		return []Value{result.andMore()}
+	class, several := d.fn.Result()
+	if result.Class = class; several {
+		return []Value{result.AndMore()}
 	}
-	return []Value{{result}}
-}
-
-// resultStruct returns the struct whose fields and methods a result of type t has, or nil.
-func resultStruct(t reflect.Type) reflect.Type {
-	if t.Kind() == reflect.Func && t.NumOut() == 2 {
-		t = t.Out(0)
-	}
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	if t.Kind() != reflect.Struct || reflect.PointerTo(t).Implements(reflect.TypeFor[Marshaler]()) {
-		return nil
-	}
-	if l := layoutOf(t); len(l.fields)+len(l.methods) == 0 {
-		return nil
-	}
-	return t
+	return []Value{value.Wrap(result)}
 }
 
 // unpack returns a pointer to the Go arguments of a call. Those that do not fit
 // are a problem, and are then left unknown, so that the effect is still seen.
 func (s *surveyor) unpack(at ast.PositionHolder, d *declared, args []Value) (unpacked any, isVague bool) {
-	l := layoutOf(d.fn.args)
-	try := func(args []Value) *mismatch {
-		var u unpacker
-		into := reflect.New(d.fn.args)
-		if d.owner != nil {
-			setSelf(into.Elem(), reflect.New(d.owner).Elem())
-		}
-		err := u.arguments(spread(args, l), into.Elem())
-		unpacked, isVague = into.Interface(), u.vague
+	try := func(args []Value) (err error) {
+		unpacked, isVague, err = d.fn.Unpack(spread(args, d.fn))
 		return err
 	}
 	if try(args) == nil {
 		return unpacked, isVague
 	}
 	// A nil may have been replaced by code that the survey does not see in order.
-	args = slices.Clone(args)
+	args, params := slices.Clone(args), d.fn.Params()
 	for i, arg := range args {
-		if arg.lv == nil && i < len(l.params) && !l.params[i].optional {
-			args[i] = Value{vague(l.params[i].name)}
+		if arg.IsNil() && i < len(params) && !params[i].Optional {
+			args[i] = value.Wrap(value.Vague(params[i].Name))
 		}
 	}
 	err := try(args)
 	if err == nil {
 		return unpacked, true
 	}
-	if !s.dead || strings.HasPrefix(err.fault.Message, "unknown option") {
+	if !s.dead || errors.Is(err, ErrUnknownOption) {
 		s.report(err, d.name, at)
 	}
 	for keep := len(args); keep >= 0 && err != nil; keep-- {
-		err = try(append(args[:keep:keep], vague("…", args[keep:]...).asRest()))
+		err = try(append(args[:keep:keep], value.Vague("…", args[keep:]...).AsRest()))
 	}
 	return unpacked, true
 }
 
 // spread gives the parameters that a last, open-ended argument may fill a value each.
-func spread(args []Value, l *layout) []Value {
+func spread(args []Value, fn Func) []Value {
 	tail := last(args)
-	if !isOpenEnded(tail) {
+	if !value.IsOpenEnded(tail) {
 		return args
 	}
-	n := len(args)
-	for i, p := range l.params {
-		if p.rest && isRest(tail) {
+	n, params := len(args), fn.Params()
+	for i, p := range params {
+		if p.Rest && value.IsRest(tail) {
 			return append(fit(max(i, n-1), args), tail)
 		}
-		if isRest(tail) || !p.optional {
+		if value.IsRest(tail) || !p.Optional {
 			n = max(n, i+1)
 		}
 	}
-	if isRest(tail) && len(l.options) > 0 {
-		n = max(n, len(l.params)+1)
+	if value.IsRest(tail) && fn.HasOptions() {
+		n = max(n, len(params)+1)
 	}
 	return fit(n, args)
 }
@@ -184,7 +163,7 @@ func (s *surveyor) step(at ast.PositionHolder, args []Value) (results []Value) {
 	n.Children = s.collect(func() {
 		results = s.call(at, body, nil)
 		for key, option := range options.Fields() {
-			if len(addMaybe(nil, option)) > 0 && option.table() == nil {
+			if len(addMaybe(nil, option)) > 0 && value.Table(option) == nil {
 				s.group(effect.NodeBranch, key, at, func() { s.perhaps(func() { s.call(at, option, results) }) })
 			}
 		}
@@ -210,24 +189,21 @@ func (s *surveyor) parallel(at ast.PositionHolder, args []Value) []Value {
 }
 
 // indexResult reads a field or method of what a declared function returned.
-func (s *surveyor) indexResult(at ast.PositionHolder, u *unknown, key Value) Value {
-	l, name := layoutOf(u.result), key.String()
-	if method, title := l.method(name); method != nil {
-		return Value{&declared{name: title, fn: method, method: true, owner: u.result}}
+func (s *surveyor) indexResult(at ast.PositionHolder, u *value.Unknown, key Value) Value {
+	class, name := u.Class.(Class), key.String()
+	if method, title := class.Method(name); method != nil {
+		return value.Wrap(&declared{name: title, fn: method, method: true, onResult: true})
 	}
-	v := &unknown{label: name, secrets: u.secrets}
-	if f := findField(l.fields, name); f != nil {
-		v.result = resultStruct(f.typ)
-	} else if key.Kind() == KindString && !s.dead {
+	v := &value.Unknown{Label: name, Secrets: u.Secrets}
+	if inner, found := class.Field(name); found {
+		v.Class = inner
+	} else if key.Kind() == value.KindString && !s.dead {
 		s.missing = append(s.missing, missing{
 			name: name, place: s.place(at),
 			found: func() bool { return s.added[name] },
 			fault: func() *effect.Fault {
-				choices := fieldNames(l.fields)
-				for _, method := range l.methods {
-					choices = append(choices, method.Name)
-				}
-				fault := effect.Faultf(effect.KindScript, "%s has no field %q", u.label, name)
+				choices := class.Names()
+				fault := effect.Faultf(effect.KindScript, "%s has no field %q", u.Label, name)
 				if fault.Hint = effect.Suggest(name, choices); fault.Hint == "" {
 					fault.Hint = "it has: " + strings.Join(choices, ", ")
 				}
@@ -235,5 +211,5 @@ func (s *surveyor) indexResult(at ast.PositionHolder, u *unknown, key Value) Val
 			},
 		})
 	}
-	return Value{v}
+	return value.Wrap(v)
 }

@@ -1,4 +1,4 @@
-package luart
+package jsonvalue
 
 import (
 	"context"
@@ -12,7 +12,10 @@ import (
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart/internal/limit"
+	"github.com/workflow-automator/wfa/luart/internal/lua51"
 	"github.com/workflow-automator/wfa/luart/internal/unparse"
+	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
 const (
@@ -20,26 +23,17 @@ const (
 	maxJSONSize = 512 << 20
 	// maxHoles is how many more nil items than others a list may have. They are written as null.
 	maxHoles = 10
-	// partSize is what a part of an effect.Text takes besides its text, with the copies that joining it leaves behind.
-	partSize = 512
 	// chunkSize is how much JSON is written into one buffer.
 	chunkSize = 256 << 10
 )
 
-// EncodeJSON writes v as JSON: on one line or, with an indent, one member a
-// line. The secrets in v stay handles in the result. Bytes that are not UTF-8
-// become U+FFFD.
-func EncodeJSON(v Value, indent string) (effect.Text, error) {
-	return EncodeJSONContext(context.Background(), v, indent)
-}
-
-// EncodeJSONContext is [EncodeJSON] within the time and the memory that ctx has.
-func EncodeJSONContext(ctx context.Context, v Value, indent string) (effect.Text, error) {
+// Encode writes v as JSON, within the time and the memory that ctx has.
+func Encode(ctx context.Context, v value.Value, indent string) (effect.Text, error) {
 	e := encoder{ctx: ctx, indent: indent, nextLook: lookEvery}
 	if fault := e.value(v); fault != nil {
 		if len(e.path) > 0 && fault.Kind == effect.KindData {
 			slices.Reverse(e.path)
-			fault.Message += " at " + shorten(strings.TrimPrefix(strings.Join(e.path, ""), "."), 120)
+			fault.Message += " at " + effect.Shorten(strings.TrimPrefix(strings.Join(e.path, ""), "."), 120)
 		}
 		return effect.Text{}, fault
 	}
@@ -73,7 +67,7 @@ func (e *encoder) look() *effect.Fault {
 		return jsonTooLong()
 	}
 	if e.ctx.Err() != nil {
-		return stopped(context.Cause(e.ctx))
+		return limit.Stopped(context.Cause(e.ctx))
 	}
 	return nil
 }
@@ -88,7 +82,7 @@ func (e *encoder) result() (effect.Text, error) {
 		return effect.Plain(string(e.out)), nil
 	}
 	e.flush()
-	if err := Reserve(e.ctx, e.size); err != nil {
+	if err := limit.Reserve(e.ctx, e.size); err != nil {
 		return effect.Text{}, err
 	}
 	chunks := make([]string, len(e.parts))
@@ -100,31 +94,31 @@ func (e *encoder) result() (effect.Text, error) {
 	return effect.Plain(strings.Join(chunks, "")), nil
 }
 
-func (e *encoder) value(v Value) *effect.Fault {
+func (e *encoder) value(v value.Value) *effect.Fault {
 	if e.size+len(e.out) > e.nextLook {
 		if fault := e.look(); fault != nil {
 			return fault
 		}
 	}
-	switch lv := v.lv.(type) {
-	case nil, null:
+	switch lv := value.Lua(v).(type) {
+	case *lua.LNilType, value.NullType:
 		e.out = append(e.out, "null"...)
-	case lua.LString, *raised:
+	case lua.LString, *value.Raised:
 		s := lv.String()
-		if len(s) >= smallAllocation {
-			if err := Reserve(e.ctx, EscapedSize(s)); err != nil {
-				return stopped(err)
+		if len(s) >= limit.SmallAllocation {
+			if err := limit.Reserve(e.ctx, EscapedSize(s)); err != nil {
+				return limit.Stopped(err)
 			}
 		}
 		e.string(s)
 	case lua.LNumber:
 		return e.number(float64(lv))
-	case lua.LBool, bigInt:
+	case lua.LBool, lua51.BigInt:
 		e.out = append(e.out, lv.String()...)
-	case *handle:
-		e.quote(lv.text)
-	case *unknown:
-		e.text(effect.Unknown(lv.label, lv.secrets...))
+	case *value.Handle:
+		e.quote(lv.Text)
+	case *value.Unknown:
+		e.text(effect.Unknown(lv.Label, lv.Secrets...))
 	case *lua.LTable:
 		return e.table(v)
 	default:
@@ -145,7 +139,7 @@ func (e *encoder) quote(t effect.Text) {
 
 func (e *encoder) text(t effect.Text) {
 	e.flush()
-	e.parts, e.size = append(e.parts, t.Parts()...), e.size+textSize(t)
+	e.parts, e.size = append(e.parts, t.Parts()...), e.size+value.TextSize(t)
 }
 
 func (e *encoder) number(f float64) *effect.Fault {
@@ -162,25 +156,25 @@ func (e *encoder) number(f float64) *effect.Fault {
 	return nil
 }
 
-func (e *encoder) table(v Value) *effect.Fault {
-	if slices.Contains(e.open, v.table()) {
+func (e *encoder) table(v value.Value) *effect.Fault {
+	if slices.Contains(e.open, value.Table(v)) {
 		return unencodable("a table that contains itself")
 	}
 	if len(e.open) == maxJSONDepth {
 		return unencodable(fmt.Sprintf("tables nested more than %d deep", maxJSONDepth))
 	}
-	if len(e.long) > 0 && e.long[v.table()] {
+	if len(e.long) > 0 && e.long[value.Table(v)] {
 		if fault := e.measure(); fault != nil {
 			return fault
 		}
 	}
 	start := e.size + len(e.out)
 	brackets, contents := "{}", (*encoder).object
-	if v.Kind() == KindList {
+	if v.Kind() == value.KindList {
 		brackets, contents = "[]", (*encoder).array
 	}
 	e.out = append(e.out, brackets[0])
-	e.open = append(e.open, v.table())
+	e.open = append(e.open, value.Table(v))
 	count, fault := contents(e, v)
 	e.open = e.open[:len(e.open)-1]
 	if count > 0 {
@@ -191,7 +185,7 @@ func (e *encoder) table(v Value) *effect.Fault {
 		if e.long == nil {
 			e.long = map[*lua.LTable]bool{}
 		}
-		e.long[v.table()] = true
+		e.long[value.Table(v)] = true
 	}
 	return fault
 }
@@ -200,10 +194,10 @@ func (e *encoder) table(v Value) *effect.Fault {
 // its time only when a long table occurs again, as one then may many times.
 func (e *encoder) measure() *effect.Fault {
 	e.long, e.measured = nil, true
-	size := leastSize(Value{e.open[0]}, map[*lua.LTable]int{}, 0)
-	if watchOf(e.ctx) != nil {
-		if err := Reserve(e.ctx, size); err != nil {
-			return stopped(err)
+	size := leastSize(value.Wrap(e.open[0]), map[*lua.LTable]int{}, 0)
+	if limit.Watched(e.ctx) {
+		if err := limit.Reserve(e.ctx, size); err != nil {
+			return limit.Stopped(err)
 		}
 	}
 	if size > maxJSONSize {
@@ -217,9 +211,9 @@ func jsonTooLong() *effect.Fault {
 }
 
 // leastSize is a lower bound on the bytes of v as JSON. It visits each table once.
-func leastSize(v Value, known map[*lua.LTable]int, depth int) int {
-	t := v.table()
-	if s, ok := v.lv.(lua.LString); ok {
+func leastSize(v value.Value, known map[*lua.LTable]int, depth int) int {
+	t := value.Table(v)
+	if s, ok := value.Lua(v).(lua.LString); ok {
 		return len(s) + len(`"",`)
 	} else if t == nil || depth > maxJSONDepth {
 		return len("0,")
@@ -227,7 +221,7 @@ func leastSize(v Value, known map[*lua.LTable]int, depth int) int {
 	size, seen := known[t]
 	if !seen {
 		known[t], size = 0, len("[]")
-		for _, member := range v.members() {
+		for _, member := range value.Members(v) {
 			size = min(size+leastSize(member, known, depth+1), math.MaxInt/4)
 		}
 		known[t] = size
@@ -248,16 +242,16 @@ func (e *encoder) separate(i int) {
 	}
 }
 
-func (e *encoder) array(v Value) (int, *effect.Fault) {
+func (e *encoder) array(v value.Value) (int, *effect.Fault) {
 	for key, field := range v.Fields() {
-		if field.Kind() != KindUnknown {
+		if field.Kind() != value.KindUnknown {
 			return 0, unencodable(fmt.Sprintf("a table with both items and the key %q", key)).
 				Hintf("put the items in a field of their own")
 		}
 	}
 	holes := 0
 	for i, item := range v.Items() {
-		if item.lv == nil {
+		if item.IsNil() {
 			holes++
 		}
 		e.separate(i)
@@ -272,8 +266,8 @@ func (e *encoder) array(v Value) (int, *effect.Fault) {
 	return v.Len(), nil
 }
 
-func (e *encoder) object(v Value) (count int, fault *effect.Fault) {
-	for key, field := range v.members() {
+func (e *encoder) object(v value.Value) (count int, fault *effect.Fault) {
+	for key, field := range value.Members(v) {
 		e.separate(count)
 		count++
 		if name, ok := key.AsString(); ok {
@@ -300,14 +294,6 @@ func selector(key string) string {
 		return "." + key
 	}
 	return "[" + strconv.Quote(key) + "]"
-}
-
-// shorten cuts s to at most so many characters.
-func shorten(s string, limit int) string {
-	if len(s) <= limit || utf8.RuneCountInString(s) <= limit {
-		return s
-	}
-	return fmt.Sprintf("%.*s…", limit-1, s)
 }
 
 // EscapedSize is about how many bytes s takes as a JSON string.
