@@ -13,7 +13,7 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/option"
-	"github.com/workflow-automator/wfa/modules/internal/slip"
+	"github.com/workflow-automator/wfa/modules/internal/typo"
 )
 
 // quotesAndEnd is the room for what stands around a cell.
@@ -108,13 +108,13 @@ func (w *writer) findColumns(ctx context.Context, rows []luart.Value) error {
 		w.Columns = names
 	}
 	w.width = max(w.width, len(w.Columns))
-	// A column that no row has may be an optional one, unless it looks like a slip for one left out.
+	// A column that no row has may be an optional one, unless it looks like a typo for one left out.
 	for _, name := range w.Columns {
 		if seen[name] {
 			continue
 		}
 		left := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(w.Columns, name) })
-		if meant := slip.Of(name, left); meant != "" {
+		if meant := typo.Of(name, left); meant != "" {
 			return effect.Faultf(effect.KindArgument, "no row has the column %q", name).Hintf("did you mean %q?", meant)
 		}
 		if outer, _, nested := strings.Cut(name, "."); nested && seen[outer] {

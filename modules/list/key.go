@@ -9,7 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
-	"github.com/workflow-automator/wfa/modules/internal/slip"
+	"github.com/workflow-automator/wfa/modules/internal/typo"
 )
 
 // selector gives an item's key: a field, what a function returns or, if it is zero, the item.
@@ -67,7 +67,7 @@ type keyed struct {
 }
 
 // keys returns the key of each item. A field that no item has may be an optional
-// one, and is an error only if it looks like a slip for another.
+// one, and is an error only if it looks like a typo for another.
 func (k keyed) keys(ctx context.Context) ([]luart.Value, error) {
 	keys, found := make([]luart.Value, len(k.Items)), false
 	for i, item := range k.Items {
@@ -81,7 +81,7 @@ func (k keyed) keys(ctx context.Context) ([]luart.Value, error) {
 		return keys, nil
 	}
 	name, names := k.Key.field.String(), namesIn(k.Items)
-	if meant := slip.Of(name, slices.Sorted(maps.Keys(names))); meant != "" && !names[name] {
+	if meant := typo.Of(name, slices.Sorted(maps.Keys(names))); meant != "" && !names[name] {
 		return nil, effect.Faultf(effect.KindArgument, "no item has the field %q", name).Hintf("did you mean %q?", meant)
 	}
 	return keys, nil

@@ -1,6 +1,6 @@
-// Package slip tells a mistyped field name from that of an optional field which
+// Package typo tells a mistyped field name from that of an optional field which
 // no row happens to have. It imports nothing of wfa.
-package slip
+package typo
 
 import (
 	"slices"
@@ -10,7 +10,7 @@ import (
 )
 
 // Of returns the first of the names that was very likely meant, or "". It is
-// strict, since a wrong guess fails a run: tax is no slip of day, nor line2 of line1.
+// strict, since a wrong guess fails a run: tax is no typo of day, nor line2 of line1.
 func Of(name string, names []string) string {
 	for _, other := range names {
 		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))
