@@ -118,7 +118,8 @@ func (r *stepRun) attempt(ctx context.Context) error {
 	inner.step = &r.step
 	writes := r.gate.stateWrites()
 	err := r.within(ctx, inner)
-	if err != nil {
+	// If a step around this one has timed out, this code runs outside any turn. That step takes the state back, in a turn.
+	if err != nil && (ctx.Err() == nil || r.gate.stopped(ctx)) {
 		r.gate.forgetState(inner.prefix, writes)
 		if ctx.Err() == nil && r.gate.past.passedAt(r.key, r.attempts) {
 			r.gate.past.stray(fmt.Sprintf("step %q fails, and it had succeeded before", r.name))
