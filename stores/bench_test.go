@@ -10,12 +10,15 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
 )
 
 // oneStep is what the store does for a headless run of one command.
 func oneStep(dir string) {
 	s := must(Open(dir))
-	must(s.Get(TableApprovals, "/flows/one.lua"))
+	must(s.Documents.Get(documents.Approvals, "/flows/one.lua"))
 	j := begin(s, "one")
 	check(j.Append(Record{Kind: KindIntent, Summary: "/bin/true"}))
 	check(j.Sync())
@@ -45,7 +48,7 @@ func BenchmarkHistory(b *testing.B) {
 	for _, runs := range []int{300, 100_000} {
 		b.Run(fmt.Sprint(runs), func(b *testing.B) {
 			s := newStore(b)
-			put(s, TableApprovals, "/flows/one.lua", "approved")
+			put(s, documents.Approvals, "/flows/one.lua", "approved")
 			for n := 0; n < runs; n += 1000 {
 				check(s.Log(past(n, min(1000, runs))...))
 			}
@@ -60,7 +63,7 @@ func BenchmarkHistory(b *testing.B) {
 			}
 			check(out.Flush())
 			check(file.Close())
-			b.Logf("%d MiB in %d volumes", must(s.Usage())[5].Bytes>>20, len(must(s.history.volumes())))
+			b.Logf("%d MiB in %d volumes", must(s.Usage())[5].Bytes>>20, len(must(badgerdb.History(s.root).Volumes())))
 
 			count := func(q Query) func() {
 				return func() {
@@ -74,7 +77,7 @@ func BenchmarkHistory(b *testing.B) {
 			measure(b, "search-common", count(Query{Text: "rsync"}))
 			measure(b, "read-all", count(Query{}))
 			measure(b, "verify", func() { must(s.Verify("")) })
-			measure(b, "one-step", func() { oneStep(s.dir) })
+			measure(b, "one-step", func() { oneStep(string(s.root)) })
 			measure(b, "newest-20", func() { must(s.Runs(RunQuery{Limit: 20})) })
 			measure(b, "last-runs", func() { must(s.LastRuns()) })
 			measure(b, "oldest-run", func() { _, _, err := s.Run(oldest); check(err) })
@@ -86,9 +89,11 @@ func BenchmarkHistory(b *testing.B) {
 
 func BenchmarkDocuments(b *testing.B) {
 	s := newStore(b)
-	measure(b, "update", func() { put(s, TableApprovals, "/a", "approved") })
-	measure(b, "view", func() { check(s.View(func(tx *Tx) error { _, err := tx.Get(TableApprovals, "/a"); return err })) })
-	measure(b, "get", func() { must(s.Get(TableApprovals, "/a")) })
+	measure(b, "update", func() { put(s, documents.Approvals, "/a", "approved") })
+	measure(b, "view", func() {
+		check(s.Documents.View(func(tx *documents.Tx) error { _, err := tx.Get(documents.Approvals, "/a"); return err }))
+	})
+	measure(b, "get", func() { must(s.Documents.Get(documents.Approvals, "/a")) })
 }
 
 func BenchmarkLongRun(b *testing.B) {

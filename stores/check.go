@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/audit"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // Finding is the result of one of Check's checks.
@@ -25,61 +28,22 @@ func (s *Store) Check() []Finding {
 		if err == nil {
 			return Finding{Name: name}
 		}
-		return Finding{Name: name, Problem: effect.AsFault(fault(err), effect.KindStorage)}
+		return Finding{Name: name, Problem: effect.AsFault(disk.Fault(err), effect.KindStorage)}
 	}
-	_, format := readFormat(s.dir)
-	writable := needWritable(s.dir, s.path(formatFile), s.path(serialFile), s.path(changesFile), s.path(journalsDir), s.history.dir, s.documents.dir)
+	_, format := s.root.Format()
+	writable := disk.NeedWritable(string(s.root), s.root.Path(disk.FormatFile), s.root.Path(disk.SerialFile), s.root.Path(disk.ChangesFile), s.root.Path(disk.JournalsDir), s.root.Path(disk.HistoryDir), s.root.Path(disk.DocumentsDir))
 	var room, purge error
 	if writable == nil {
-		room, purge = needRoom(s.dir, s.volumeSize), unlessDamage(s.resumePurge())
+		room, purge = disk.NeedRoom(string(s.root), s.VolumeSize), disk.UnlessDamage(s.resumePurge())
 	}
 	return []Finding{
-		finding("format", unlessMissing(format)),
-		finding("databases", cmp.Or(s.checkDocuments(), s.checkHistory())),
-		finding("permissions", unlessDamage(s.checkPermissions())),
+		finding("format", disk.UnlessMissing(format)),
+		finding("databases", cmp.Or(s.Documents.Check(), audit.Check(s.History))),
+		finding("permissions", disk.UnlessDamage(s.checkPermissions())),
 		finding("room", room),
 		finding("purge", purge),
 		finding("writable", writable),
 	}
-}
-
-func (s *Store) checkDocuments() error { return s.documents.locked(shared, s.examineDocuments) }
-
-// examineDocuments needs the documents' lock.
-func (s *Store) examineDocuments() error {
-	if _, err := s.transact(nil, func(*Tx) {}); err != nil {
-		return err
-	}
-	volumes, err := s.documents.volumes()
-	for _, v := range volumes {
-		err = cmp.Or(err, v.examine())
-	}
-	return err
-}
-
-// checkHistory looks for damage in the volumes and the journals. It holds the lock for one volume at a time.
-func (s *Store) checkHistory() error {
-	return s.withSnapshot(func(snap *snapshot) error {
-		for _, number := range snap.volumes {
-			if err := snap.shelf.withVolume(number, volume.examine); err != nil {
-				return err
-			}
-		}
-		return snap.unfoldedRuns(func(Run, *unfolded) {})
-	})
-}
-
-// examine reads all of a volume. One that the inventory does not know has only badger's own checksums.
-func (v volume) examine() error {
-	if err := v.checkListed(everyEntry); err != nil {
-		return err
-	}
-	return v.read(func(txn reader) error {
-		if v.listed != "" {
-			return nil
-		}
-		return txn.scan(nil, nil, false, func(_, _ []byte) error { return nil })
-	})
 }
 
 func (s *Store) checkPermissions() error {
@@ -89,27 +53,27 @@ func (s *Store) checkPermissions() error {
 			open = append(open, path)
 		}
 	}
-	info, err := os.Stat(s.dir)
+	info, err := os.Stat(string(s.root))
 	if err != nil {
 		return err
 	}
-	note(s.dir, info)
-	for _, name := range []string{formatFile, changesFile, serialFile, damagedDir, journalsDir, cacheDir, runsDir, screenshotsDir, schedulesDir, grantsDir} {
-		err = errors.Join(err, walk(s.path(name), note))
+	note(string(s.root), info)
+	for _, name := range []string{disk.FormatFile, disk.ChangesFile, disk.SerialFile, disk.DamagedDir, disk.JournalsDir, disk.CacheDir, disk.RunsDir, disk.ScreenshotsDir, disk.SchedulesDir, disk.GrantsDir} {
+		err = errors.Join(err, disk.Walk(s.root.Path(name), note))
 	}
 	// The browser chooses the modes within a profile, and the folders above it keep others out.
-	err = errors.Join(err, walk(s.path(sessionsDir), func(path string, info fs.FileInfo) {
-		if path == s.path(sessionsDir) || filepath.Dir(path) == s.path(sessionsDir) {
+	err = errors.Join(err, disk.Walk(s.root.Path(disk.SessionsDir), func(path string, info fs.FileInfo) {
+		if path == s.root.Path(disk.SessionsDir) || filepath.Dir(path) == s.root.Path(disk.SessionsDir) {
 			note(path, info)
 		}
 	}))
 	// Badger's files are made private as a write ends, so none may be under way.
-	for _, sh := range []shelf{s.history, s.documents} {
-		err = errors.Join(err, walk(sh.inventoryPath(), note), sh.locked(shared, func() error { return walk(sh.dir, note) }))
+	for _, f := range []badgerdb.Folder{badgerdb.History(s.root), badgerdb.Documents(s.root)} {
+		err = errors.Join(err, disk.Walk(f.InventoryPath(), note), f.Locked(disk.Shared, func() error { return disk.Walk(f.Dir, note) }))
 	}
 	if err != nil || open == nil {
 		return err
 	}
 	return effect.Faultf(effect.KindStorage, "other users have access to %s (%d in all)", open[0], len(open)).
-		Hintf("make it private with: chmod -R go-rwx %q", s.dir)
+		Hintf("make it private with: chmod -R go-rwx %q", string(s.root))
 }

@@ -1,8 +1,10 @@
 package stores
 
 import (
+	"encoding/binary"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -14,7 +16,14 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+	"github.com/workflow-automator/wfa/stores/journal"
 )
+
+// The sizes of the change log when it is folded, of an empty value log, and of a disk's sector.
+const logLimit, logHeader, sector = 64 << 10, 20, 512
 
 var damageSeed = flag.Uint64("damage-seed", 1, "picks the bytes at which the damage test cuts and changes files")
 
@@ -23,7 +32,7 @@ const discardFile = "DISCARD"
 
 // copyTree copies a file or a folder, keeping it private.
 func copyTree(from, to string) {
-	check(walk(from, func(path string, info fs.FileInfo) {
+	check(disk.Walk(from, func(path string, info fs.FileInfo) {
 		if target := to + strings.TrimPrefix(path, from); info.IsDir() {
 			check(os.MkdirAll(target, 0o700))
 		} else if info.Name() != discardFile {
@@ -41,8 +50,8 @@ func backUp(t *testing.T, dir string) string {
 // contents returns every file that holds data, by its path below dir.
 func contents(dir string) map[string]string {
 	all := map[string]string{}
-	check(walk(dir, func(path string, info fs.FileInfo) {
-		spare := info.Name() == discardFile || filepath.Base(filepath.Dir(path)) == cacheDir || filepath.Ext(path) == ".vlog" && info.Size() <= logHeader
+	check(disk.Walk(dir, func(path string, info fs.FileInfo) {
+		spare := info.Name() == discardFile || filepath.Base(filepath.Dir(path)) == disk.CacheDir || filepath.Ext(path) == ".vlog" && info.Size() <= logHeader
 		if !info.IsDir() && !spare {
 			all[strings.TrimPrefix(path, dir+"/")] = string(must(os.ReadFile(path)))
 		}
@@ -53,14 +62,14 @@ func contents(dir string) map[string]string {
 // lived returns a store with every kind of file, and backups from earlier times, when other workflows were approved.
 func lived(t *testing.T) (dir string, backups []string) {
 	s := newStore(t)
-	s.volumeSize = 40 << 10
+	s.VolumeSize = 40 << 10
 	for round := range 5 {
-		check(s.Update(func(tx *Tx) error {
-			check(tx.Delete(TableApprovals, fmt.Sprint("/", round-1)))
-			return tx.Put(TableApprovals, fmt.Sprint("/", round), []byte("approved"))
+		check(s.Documents.Update(func(tx *documents.Tx) error {
+			check(tx.Delete(documents.Approvals, fmt.Sprint("/", round-1)))
+			return tx.Put(documents.Approvals, fmt.Sprint("/", round), []byte("approved"))
 		}))
-		put(s, TableState, "long", strings.Repeat(fmt.Sprint(round), logLimit))
-		put(s, TableState, "count", fmt.Sprint(round))
+		put(s, documents.State, "long", strings.Repeat(fmt.Sprint(round), logLimit))
+		put(s, documents.State, "count", fmt.Sprint(round))
 		check(s.Log(past(round*8, 8)...))
 		if round == 1 {
 			check(s.Log(Record{Summary: strings.Repeat("long", 25_000)}))
@@ -70,14 +79,14 @@ func lived(t *testing.T) (dir string, backups []string) {
 			check(s.PurgeWorkflow("/home/user/flows/flow-0.lua", "me"))
 		}
 		check(s.Fold())
-		answers(s.dir)
-		backups = append(backups, backUp(t, s.dir))
+		answers(string(s.root))
+		backups = append(backups, backUp(t, string(s.root)))
 	}
-	put(s, TableState, "count", "last")
-	check(s.Update(func(tx *Tx) error { return tx.Delete(TableApprovals, "/4") }))
+	put(s, documents.State, "count", "last")
+	check(s.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Approvals, "/4") }))
 	check(s.Log(past(100, 1)...))
-	answers(s.dir)
-	return s.dir, backups
+	answers(string(s.root))
+	return string(s.root), backups
 }
 
 // answer is what a store said to one question.
@@ -94,19 +103,19 @@ func answers(dir string) map[string]answer {
 	}
 	all := map[string]answer{}
 	for _, key := range []string{"/0", "/1", "/2", "/3", "/4", "long", "count"} {
-		value, err := s.Get(map[bool]Table{true: TableApprovals, false: TableState}[key[0] == '/'], key)
+		value, err := s.Documents.Get(map[bool]documents.Table{true: documents.Approvals, false: documents.State}[key[0] == '/'], key)
 		all["get "+key] = answer{string(value), err}
 	}
-	var documents []string
-	err = s.View(func(tx *Tx) error {
-		for _, t := range []Table{TableApprovals, TableState} {
+	var stored []string
+	err = s.Documents.View(func(tx *documents.Tx) error {
+		for _, t := range []documents.Table{documents.Approvals, documents.State} {
 			for key, value := range tx.Scan(t, "") {
-				documents = append(documents, key, string(value))
+				stored = append(stored, key, string(value))
 			}
 		}
 		return nil
 	})
-	all["documents"] = answer{fmt.Sprint(documents), err}
+	all["documents"] = answer{fmt.Sprint(stored), err}
 	runs, err := s.Runs(RunQuery{})
 	all["runs"] = answer{fmt.Sprint(runs), err}
 	last, err := s.LastRuns()
@@ -115,7 +124,7 @@ func answers(dir string) map[string]answer {
 		var text []byte
 		var failure error
 		for r, err := range s.Audit(Query{Oldest: oldest}) {
-			text, failure = appendRecord(text, &r, &Record{}), err
+			text, failure = journal.AppendRecord(text, &r, &Record{}), err
 		}
 		all[fmt.Sprint("audit ", oldest)] = answer{string(text), failure}
 	}
@@ -124,9 +133,9 @@ func answers(dir string) map[string]answer {
 
 // fingerprint is the same for files, or for folders, with the same content.
 func fingerprint(root string) (sums string) {
-	check(walk(root, func(path string, info fs.FileInfo) {
+	check(disk.Walk(root, func(path string, info fs.FileInfo) {
 		if !info.IsDir() && info.Name() != discardFile {
-			sums += fmt.Sprintln(strings.TrimPrefix(path, root), must(checksum(path, info.Size())))
+			sums += fmt.Sprintln(strings.TrimPrefix(path, root), crc32.ChecksumIEEE(must(os.ReadFile(path))))
 		}
 	}))
 	return sums
@@ -144,7 +153,7 @@ func harms(dir, name string, backups []string, random *rand.Rand) []harm {
 	for i, backup := range backups {
 		// An older copy has the same name or, for a volume and its files, that of an earlier generation.
 		pattern := name
-		if parts := strings.Split(name, "/"); len(parts) > 1 && (parts[0] == historyDir || parts[0] == documentsDir) {
+		if parts := strings.Split(name, "/"); len(parts) > 1 && (parts[0] == disk.HistoryDir || parts[0] == disk.DocumentsDir) {
 			parts[1] = parts[1][:7] + "*"
 			pattern = filepath.Join(parts...)
 		}
@@ -157,15 +166,15 @@ func harms(dir, name string, backups []string, random *rand.Rand) []harm {
 	}
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
-		return append(all, harm{"emptied", func(path string) { check(dropEntries(path, everyEntry)) }})
+		return append(all, harm{"emptied", func(path string) { check(disk.DropEntries(path, disk.EveryEntry)) }})
 	}
 	if len(data) == 0 {
 		return all
 	}
 	cuts := []int{0, len(data) - 1, random.IntN(len(data))}
 	// The log, journals and badger's manifest are all frames with the same header. The manifest's come after 8 bytes.
-	if base := filepath.Base(name); base == "MANIFEST" || base == changesFile || filepath.Dir(name) == journalsDir {
-		for at := map[bool]int{true: 8}[base == "MANIFEST"]; at < len(data); at += frameHeader + int(frameSize(data[at:])) {
+	if base := filepath.Base(name); base == "MANIFEST" || base == disk.ChangesFile || filepath.Dir(name) == disk.JournalsDir {
+		for at := map[bool]int{true: 8}[base == "MANIFEST"]; at < len(data); at += disk.FrameHeader + int(binary.BigEndian.Uint32(data[at:])) {
 			cuts = append(cuts, at)
 		}
 	}
@@ -193,7 +202,7 @@ func TestNoDamagePassesForWhole(t *testing.T) {
 	t.Parallel()
 	dir, backups := lived(t)
 	want, random := answers(dir), rand.New(rand.NewPCG(*damageSeed, 0))
-	check(walk(dir, func(path string, info fs.FileInfo) {
+	check(disk.Walk(dir, func(path string, info fs.FileInfo) {
 		name := strings.TrimPrefix(path, dir+"/")
 		if path == dir || info.Name() == discardFile {
 			return
@@ -209,13 +218,13 @@ func TestNoDamagePassesForWhole(t *testing.T) {
 }
 
 func wantWholeOrReported(t *testing.T, dir, harmed string, want map[string]answer) {
-	if _, err := readFormat(dir); err != nil && strings.Contains(err.Error(), "this wfa reads format") {
-		check(os.Remove(filepath.Join(dir, formatFile))) // as its hint says
+	if _, err := disk.Root(dir).Format(); err != nil && strings.Contains(err.Error(), "this wfa reads format") {
+		check(os.Remove(filepath.Join(dir, disk.FormatFile))) // as its hint says
 	}
 	before, refused := contents(dir), false
 	for question, got := range answers(dir) {
 		// Only the folder of journals knows which of them are waiting.
-		if refused = refused || got.err != nil; !IsDamage(got.err) && got != want[question] && (harmed != journalsDir || got.err != nil) {
+		if refused = refused || got.err != nil; !disk.IsDamage(got.err) && got != want[question] && (harmed != disk.JournalsDir || got.err != nil) {
 			t.Fatalf("%s: got %.60q, %v; want %.60q", question, got.text, got.err, want[question].text)
 		}
 	}
@@ -224,26 +233,26 @@ func wantWholeOrReported(t *testing.T, dir, harmed string, want map[string]answe
 		found := problems(s)
 		if len(found) == 0 && !refused {
 			// It is whole, so it also takes writes.
-			put(s, TableState, "long", strings.Repeat("x", logLimit))
+			put(s, documents.State, "long", strings.Repeat("x", logLimit))
 			wantSound(t, s)
 			return
-		} else if len(found) != 1 || !IsDamage(found[0]) {
+		} else if len(found) != 1 || !disk.IsDamage(found[0]) {
 			t.Fatalf("Check found %v", found)
 		}
 		// Writers may go on with the part that is whole, and must leave the rest alone.
-		shelf := documentsDir
-		if s.checkDocuments() == nil {
-			shelf = historyDir
+		shelf := disk.DocumentsDir
+		if s.Documents.Check() == nil {
+			shelf = disk.HistoryDir
 			if v := must(s.Verify("")); v.OK || !v.Damaged {
 				t.Fatalf("%+v", v)
 			}
 		}
-		if err := s.Purge("all", "me"); !IsDamage(err) {
+		if err := s.Purge("all", "me"); !disk.IsDamage(err) {
 			t.Fatalf("a purge gave %v", err)
 		}
 		after := contents(dir)
 		for name, data := range before {
-			if (strings.HasPrefix(name, shelf+"/") || name == harmed || name == changesFile) && !strings.HasPrefix(after[name], data) {
+			if (strings.HasPrefix(name, shelf+"/") || name == harmed || name == disk.ChangesFile) && !strings.HasPrefix(after[name], data) {
 				t.Fatalf("%s was deleted or changed", name)
 			}
 		}
@@ -268,9 +277,9 @@ func wantRepairable(t *testing.T, dir string, want map[string]answer) {
 	}
 	s := must(Open(dir))
 	runOnce(s, "after")
-	put(s, TableState, "count", "after")
+	put(s, documents.State, "count", "after")
 	wantSound(t, s)
-	if found := problems(s); found != nil || len(audit(s, Query{Text: "repaired the store"})) != 1 || len(must(Repair(dir, "me")).Steps) > 0 {
+	if found := problems(s); found != nil || len(search(s, Query{Text: "repaired the store"})) != 1 || len(must(Repair(dir, "me")).Steps) > 0 {
 		t.Fatalf("after %q: %v", done.Steps, found)
 	}
 }
@@ -280,17 +289,18 @@ func TestARepairKeepsWhatIsWhole(t *testing.T) {
 	dir, _ := lived(t)
 	original := must(Open(dir))
 	// The purge record must lie before the newest volume.
-	original.volumeSize = 1
+	original.VolumeSize = 1
+	older := slices.MaxFunc(search(original, Query{}), func(a, b Record) int { return int(a.Seq) - int(b.Seq) }).Seq
 	wantSound(t, original)
-	put(original, TableApprovals, "/0", "approved")
-	volumes := must(original.history.volumes())
-	newest, want := strings.TrimPrefix(volumes[len(volumes)-1].dir(), dir), answers(dir)
+	put(original, documents.Approvals, "/0", "approved")
+	volumes := must(badgerdb.History(original.root).Volumes())
+	newest, want := strings.TrimPrefix(volumes[len(volumes)-1].Dir(), dir), answers(dir)
 	for removed, kept := range map[string][]string{
-		formatFile:             {"get /0", "documents", "runs"},
+		disk.FormatFile:        {"get /0", "documents", "runs"},
 		"history.inventory":    {"get /0", "documents", "runs"},
 		"documents.inventory":  {"get /0", "documents", "runs"},
-		serialFile:             {"get count", "get long", "runs"},
-		changesFile:            {"runs"},
+		disk.SerialFile:        {"get count", "get long", "runs"},
+		disk.ChangesFile:       {"runs"},
 		newest + "/000001.sst": {"get /0", "documents"},
 	} {
 		copied := backUp(t, dir)
@@ -305,7 +315,7 @@ func TestARepairKeepsWhatIsWhole(t *testing.T) {
 		if !slices.Contains(kept, "get /0") && got["get /0"] != (answer{}) {
 			t.Errorf("without %s, an approval stayed", removed)
 		}
-		if v := wantSound(t, must(Open(copied))); v.Records <= must(lastHead(volumes[:len(volumes)-1])).Seq {
+		if v := wantSound(t, must(Open(copied))); v.Records <= older {
 			t.Errorf("without %s, the older volumes are lost: %+v", removed, v)
 		}
 	}
@@ -314,9 +324,9 @@ func TestARepairKeepsWhatIsWhole(t *testing.T) {
 func TestATrimmedAuditCanBeRepaired(t *testing.T) {
 	t.Parallel()
 	original, _, _ := crowded(t)
-	for _, v := range must(original.history.volumes()) {
-		dir := backUp(t, original.dir)
-		check(os.RemoveAll(dir + strings.TrimPrefix(v.dir(), original.dir)))
+	for _, v := range must(badgerdb.History(original.root).Volumes()) {
+		dir := backUp(t, string(original.root))
+		check(os.RemoveAll(dir + strings.TrimPrefix(v.Dir(), string(original.root))))
 		wantRepairable(t, dir, nil)
 	}
 }
@@ -326,25 +336,27 @@ func TestATrimmedAuditCanBeRepaired(t *testing.T) {
 func TestAPowerCutIsNoDamage(t *testing.T) {
 	t.Parallel()
 	dir, backups := lived(t)
-	j := begin(must(Open(dir)), "cut")
+	s := must(Open(dir))
+	j := begin(s, "cut")
 	check(j.Sync())
+	synced := must(os.Stat(s.root.Path(disk.JournalsDir, j.ID()))).Size()
 	check(j.Append(Record{Kind: KindOutcome, Summary: strings.Repeat("x", 3*sector)}))
 	check(j.End(Record{Status: StatusSuccess}))
-	journal := must(os.ReadFile(j.file.Name()))
-	holed := slices.Concat(journal[:sector], make([]byte, sector), journal[2*sector:])
-	check(os.Truncate(j.file.Name(), j.synced))
+	data := must(os.ReadFile(s.root.Path(disk.JournalsDir, j.ID())))
+	holed := slices.Concat(data[:sector], make([]byte, sector), data[2*sector:])
+	check(os.Truncate(s.root.Path(disk.JournalsDir, j.ID()), synced))
 	want := answers(dir)
 	for i, backup := range backups {
 		copied := backUp(t, dir)
-		for _, name := range []string{serialFile, "history.inventory", "documents.inventory"} {
+		for _, name := range []string{disk.SerialFile, "history.inventory", "documents.inventory"} {
 			copyTree(filepath.Join(backup, name), filepath.Join(copied, name))
 		}
-		check(os.WriteFile(filepath.Join(copied, journalsDir, j.id), [][]byte{holed, journal[:j.synced+9*int64(i)]}[i%2], 0o600))
+		check(os.WriteFile(filepath.Join(copied, disk.JournalsDir, j.ID()), [][]byte{holed, data[:synced+9*int64(i)]}[i%2], 0o600))
 		s := must(Open(copied))
 		if got := answers(copied); !maps.Equal(got, want) || problems(s) != nil {
 			t.Fatalf("with the records of backup %d: %v", i, problems(s))
 		}
-		put(s, TableState, "long", strings.Repeat("x", logLimit))
+		put(s, documents.State, "long", strings.Repeat("x", logLimit))
 		wantSound(t, s)
 	}
 }
@@ -355,14 +367,14 @@ func TestAFoldByAnEarlierWfaIsNoDamage(t *testing.T) {
 	check(s.Log(Record{Time: time.Now()}))
 	wantSound(t, s)
 	check(s.Log(Record{}))
-	before := backUp(t, s.dir)
+	before := backUp(t, string(s.root))
 	for range 2 {
 		runOnce(s, "a")
 		check(s.Fold())
 	}
-	copyTree(filepath.Join(before, "history.inventory"), s.history.inventoryPath())
-	for _, receipt := range must(filepath.Glob(filepath.Join(before, journalsDir, ".*"))) {
-		copyTree(receipt, s.path(journalsDir, filepath.Base(receipt)))
+	copyTree(filepath.Join(before, "history.inventory"), badgerdb.History(s.root).InventoryPath())
+	for _, receipt := range must(filepath.Glob(filepath.Join(before, disk.JournalsDir, ".*"))) {
+		copyTree(receipt, s.root.Path(disk.JournalsDir, filepath.Base(receipt)))
 	}
 	runOnce(s, "a")
 	if v := wantSound(t, s); v.Records != 11 || problems(s) != nil {

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // The folder in testdata was written by a wfa of format 2. Its log holds a revoke and the last count.
@@ -15,16 +18,16 @@ func TestFormat2OpensWhole(t *testing.T) {
 	whole := func(format string, records int) {
 		t.Helper()
 		var approved []string
-		check(s.View(func(tx *Tx) error {
-			for path, value := range tx.Scan(TableApprovals, "") {
+		check(s.Documents.View(func(tx *documents.Tx) error {
+			for path, value := range tx.Scan(documents.Approvals, "") {
 				if strings.HasSuffix(path, ".lua") {
 					approved = append(approved, fmt.Sprint(path, " revoked=", strings.Contains(string(value), `"revoked`)))
 				}
 			}
 			return nil
 		}))
-		got := fmt.Sprintln(must(readFormat(s.dir)), approved, string(must(s.Get(TableState, "/tmp/flows/count.lua\x00n"))),
-			len(must(s.Get(TableState, "/tmp/flows/count.lua\x00pad"))), len(must(s.Runs(RunQuery{}))), len(audit(s, Query{})), problems(s))
+		got := fmt.Sprintln(must(s.root.Format()), approved, string(must(s.Documents.Get(documents.State, "/tmp/flows/count.lua\x00n"))),
+			len(must(s.Documents.Get(documents.State, "/tmp/flows/count.lua\x00pad"))), len(must(s.Runs(RunQuery{}))), len(search(s, Query{})), problems(s))
 		if want := fmt.Sprintln(format, "[/tmp/flows/count.lua revoked=false /tmp/flows/gone.lua revoked=true] 3 33003 4", records, "[]"); got != want {
 			t.Errorf("got %swant %s", got, want)
 		}
@@ -36,15 +39,15 @@ func TestFormat2OpensWhole(t *testing.T) {
 		t.Errorf("%+v", v)
 	}
 	// The updates from before the upgrade are now vouched for.
-	check(os.Remove(s.path(changesFile)))
-	_, err := s.Get(TableApprovals, "/tmp/flows/gone.lua")
+	check(os.Remove(s.root.Path(disk.ChangesFile)))
+	_, err := s.Documents.Get(documents.Approvals, "/tmp/flows/gone.lua")
 	wantFault(t, err, effect.KindStorage, "documents.log is missing")
 }
 
 func TestAnUpgradeDoesNotAdoptAManifestThatIsCutShort(t *testing.T) {
-	for _, shelf := range []string{historyDir, documentsDir} {
+	for _, shelf := range []string{disk.HistoryDir, disk.DocumentsDir} {
 		s := must(Open(backUp(t, "testdata/format2")))
-		volume := s.path(shelf, "000001.000000")
+		volume := s.root.Path(shelf, "000001.000000")
 		check(os.Truncate(volume+"/MANIFEST", 28))
 		for range 2 {
 			wantFault(t, s.Check()[1].Problem, effect.KindStorage, "no longer lists 000002.sst")
@@ -52,17 +55,17 @@ func TestAnUpgradeDoesNotAdoptAManifestThatIsCutShort(t *testing.T) {
 			wantFault(t, s.Fold(), effect.KindStorage, "no longer lists 000002.sst")
 		}
 		must(os.Stat(volume + "/000002.sst"))
-		wantRepairable(t, s.dir, nil)
+		wantRepairable(t, string(s.root), nil)
 	}
 }
 
 func TestTheLeftoversOfAKilledWriterAreUpgraded(t *testing.T) {
 	s := must(Open(backUp(t, "testdata/format2")))
-	volume := s.path(historyDir, "000001.000000")
+	volume := s.root.Path(disk.HistoryDir, "000001.000000")
 	for _, left := range []string{"00001.mem", "000003.sst", "000003.vlog"} {
 		check(os.WriteFile(volume+"/"+left, nil, 0o600))
 	}
-	check(os.Truncate(volume+"/000003.vlog", 2*maxValue))
+	check(os.Truncate(volume+"/000003.vlog", 2*badgerdb.MaxValue))
 	for records := range uint64(2) {
 		if v := wantSound(t, s); v.Records != 14+3*records || problems(s) != nil {
 			t.Errorf("%+v, %v", v, problems(s))
@@ -73,13 +76,13 @@ func TestTheLeftoversOfAKilledWriterAreUpgraded(t *testing.T) {
 
 func TestLosingEveryFileAtTheTopIsDamage(t *testing.T) {
 	s := newStore(t)
-	put(s, TableApprovals, "/a", "approved")
-	put(s, TableApprovals, "/a", "revoked")
-	check(dropEntries(s.dir, func(name string) bool { return !must(os.Stat(s.path(name))).IsDir() }))
-	_, err := Open(s.dir)
+	put(s, documents.Approvals, "/a", "approved")
+	put(s, documents.Approvals, "/a", "revoked")
+	check(disk.DropEntries(string(s.root), func(name string) bool { return !must(os.Stat(s.root.Path(name))).IsDir() }))
+	_, err := Open(string(s.root))
 	wantFault(t, err, effect.KindStorage, "damaged")
-	wantRepairable(t, s.dir, nil)
-	if value := must(s.Get(TableApprovals, "/a")); value != nil {
+	wantRepairable(t, string(s.root), nil)
+	if value := must(s.Documents.Get(documents.Approvals, "/a")); value != nil {
 		t.Errorf("got %q", value)
 	}
 }

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // inNamespace reports whether the test is in a private user and mount namespace. If it is not,
@@ -39,24 +42,24 @@ func TestAFullDisk(t *testing.T) {
 	if !inNamespace(t, 0) {
 		return
 	}
-	disk := t.TempDir()
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, "size=8m"); err != nil {
+	mount := t.TempDir()
+	if err := syscall.Mount("tmpfs", mount, "tmpfs", 0, "size=8m"); err != nil {
 		t.Skip(err)
 	}
-	defer func() { check(syscall.Unmount(disk, syscall.MNT_DETACH)) }()
-	s := must(Open(filepath.Join(disk, "data")))
+	defer func() { check(syscall.Unmount(mount, syscall.MNT_DETACH)) }()
+	s := must(Open(filepath.Join(mount, "data")))
 	runOnce(s, "folded")
 	check(s.Fold())
 	runOnce(s, "unfolded")
-	put(s, TableApprovals, "/a", "yes")
+	put(s, documents.Approvals, "/a", "yes")
 	j := begin(s, "live")
 	// A killed writer left its log, too.
-	check(os.WriteFile(filepath.Join(must(s.history.volumes())[0].dir(), "00001.mem"), nil, 0o600))
+	check(os.WriteFile(filepath.Join(must(badgerdb.History(s.root).Volumes())[0].Dir(), "00001.mem"), nil, 0o600))
 	full := func(err error) { t.Helper(); wantFault(t, err, effect.KindStorage, "the disk is full") }
-	full(s.Update(func(tx *Tx) error { return tx.Put(TableApprovals, "/big", make([]byte, 9<<20)) }))
+	full(s.Documents.Update(func(tx *documents.Tx) error { return tx.Put(documents.Approvals, "/big", make([]byte, 9<<20)) }))
 
-	filler := filepath.Join(disk, "filler")
-	full(fault(os.WriteFile(filler, make([]byte, 8<<20), 0o600)))
+	filler := filepath.Join(mount, "filler")
+	full(disk.Fault(os.WriteFile(filler, make([]byte, 8<<20), 0o600)))
 	intents := 0
 	for j.Append(Record{Kind: KindIntent}) == nil {
 		intents++
@@ -66,13 +69,13 @@ func TestAFullDisk(t *testing.T) {
 	full(err)
 	full(s.Log(Record{}))
 	full(s.Fold())
-	full(s.Update(func(tx *Tx) error { return tx.Delete(TableApprovals, "/a") }))
+	full(s.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Approvals, "/a") }))
 	full(s.Check()[3].Problem)
 	readable := func() {
 		t.Helper()
-		s := must(Open(s.dir))
-		if got := len(audit(s, Query{Kinds: []Kind{KindIntent, KindOutcome}})); got != intents+2 ||
-			len(must(s.Runs(RunQuery{}))) != 3 || string(must(s.Get(TableApprovals, "/a"))) != "yes" {
+		s := must(Open(string(s.root)))
+		if got := len(search(s, Query{Kinds: []Kind{KindIntent, KindOutcome}})); got != intents+2 ||
+			len(must(s.Runs(RunQuery{}))) != 3 || string(must(s.Documents.Get(documents.Approvals, "/a"))) != "yes" {
 			t.Errorf("%d records, want %d", got, intents+2)
 		}
 		wantSound(t, s)
@@ -86,7 +89,7 @@ func TestAFullDisk(t *testing.T) {
 	readable()
 
 	// Purging runs makes room when it is their output that fills the disk.
-	full(fault(os.WriteFile(s.RunFile(runOnce(s, "noisy"), "output.log"), make([]byte, 8<<20), 0o600)))
+	full(disk.Fault(os.WriteFile(s.RunFile(runOnce(s, "noisy"), "output.log"), make([]byte, 8<<20), 0o600)))
 	check(s.Purge("runs", "me"))
 	runOnce(s, "after")
 	wantSound(t, s)

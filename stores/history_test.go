@@ -1,6 +1,7 @@
 package stores
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
@@ -13,6 +14,9 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+	"github.com/workflow-automator/wfa/stores/journal"
 )
 
 // past makes whole runs of ten records each, one a minute, spread over a thousand workflows.
@@ -20,7 +24,7 @@ func past(from, count int) (records []Record) {
 	for n := from; n < from+count; n++ {
 		at := time.Unix(1_700_000_000+60*int64(n), 0)
 		name := fmt.Sprintf("flow-%d", n%1000)
-		base := Record{Time: at, Run: newID(at), Workflow: name, Path: "/home/user/flows/" + name + ".lua"}
+		base := Record{Time: at, Run: journal.NewID(at), Workflow: name, Path: "/home/user/flows/" + name + ".lua"}
 		add := func(kind Kind, status, summary string) {
 			r := base
 			r.Kind, r.Status, r.Summary = kind, status, summary
@@ -42,8 +46,8 @@ func past(from, count int) (records []Record) {
 	return records
 }
 
-// die closes a journal as the death of its process would.
-func die(j *Journal) { check(release(j.file)) }
+// die closes a journal with no end record, as the death of its process would.
+func die(j *Journal) { check(j.Close()) }
 
 func withoutSeq(records []Record) []Record {
 	for i := range records {
@@ -55,17 +59,17 @@ func withoutSeq(records []Record) []Record {
 func TestRecordsComeBackAsWritten(t *testing.T) {
 	s := newStore(t)
 	want := Record{Time: time.Unix(1, 2), Duration: -3, Detail: json.RawMessage(`{"a":1}`)}
-	for i, text := range want.texts() {
+	for i, text := range journal.Texts(&want) {
 		*text = fmt.Sprintf("\x00\xff\n%d", i)
 	}
-	big := Record{Time: time.Unix(5, 0), Summary: strings.Repeat("x", maxRecord-100)}
+	big := Record{Time: time.Unix(5, 0), Summary: strings.Repeat("x", 8<<20-100)}
 	check(s.Log(want))
-	if got := audit(s, Query{}); !reflect.DeepEqual(got, []Record{want}) {
+	if got := search(s, Query{}); !reflect.DeepEqual(got, []Record{want}) {
 		t.Fatalf("from the journal: %+v", got)
 	}
 	check(s.Log(big))
 	wantSound(t, s)
-	if got := withoutSeq(audit(s, Query{Oldest: true})); len(got) != 2 || !reflect.DeepEqual(got, []Record{want, big}) && !reflect.DeepEqual(got, []Record{big, want}) {
+	if got := withoutSeq(search(s, Query{Oldest: true})); len(got) != 2 || !reflect.DeepEqual(got, []Record{want, big}) && !reflect.DeepEqual(got, []Record{big, want}) {
 		t.Fatalf("%d records came back from the chain, or they differ", len(got))
 	}
 	wantFault(t, s.Log(Record{Summary: big.Summary, Error: big.Summary}), effect.KindLimit, "over the limit")
@@ -141,7 +145,7 @@ func TestQueries(t *testing.T) {
 			{Query{Since: time.Unix(20, 0), Until: time.Unix(30, 0)}, "2"}, {Query{Since: time.Unix(31, 0)}, ""},
 		} {
 			got := ""
-			for _, r := range audit(s, c.Query) {
+			for _, r := range search(s, c.Query) {
 				got += r.Key
 			}
 			if got != c.want {
@@ -157,7 +161,7 @@ func TestQueries(t *testing.T) {
 func TestAgainstAModel(t *testing.T) {
 	t.Parallel()
 	s, random := newStore(t), rand.New(rand.NewPCG(1, 2))
-	s.volumeSize = 24 << 10
+	s.VolumeSize = 24 << 10
 	var model []Run
 	live, counts := map[int]*Journal{}, map[string]int{}
 	for step := range 500 {
@@ -187,10 +191,12 @@ func TestAgainstAModel(t *testing.T) {
 		if step%10 != 0 {
 			continue
 		}
-		sorted := slices.SortedFunc(slices.Values(model), newestFirst)
+		sorted := slices.SortedFunc(slices.Values(model), func(a, b Run) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
 		some := sorted[random.IntN(len(sorted))]
 		for _, q := range []RunQuery{{}, {Limit: 7}, {Workflow: name, Limit: 3}, {Path: "/" + name, Status: StatusFailed}, {Since: some.Started}} {
-			want := slices.DeleteFunc(slices.Clone(sorted), func(r Run) bool { return !q.matches(&r) })
+			want := slices.DeleteFunc(slices.Clone(sorted), func(r Run) bool {
+				return cmp.Or(q.Workflow, r.Workflow) != r.Workflow || cmp.Or(q.Path, r.Path) != r.Path || cmp.Or(q.Status, r.Status) != r.Status || r.Started.Before(q.Since)
+			})
 			if q.Limit > 0 {
 				want = want[:min(q.Limit, len(want))]
 			}
@@ -205,7 +211,7 @@ func TestAgainstAModel(t *testing.T) {
 			t.Fatalf("step %d: %d records, %v; want %d", step, len(records), err, counts[some.ID])
 		}
 	}
-	if n := len(must(s.history.volumes())); n < 3 {
+	if n := len(must(badgerdb.History(s.root).Volumes())); n < 3 {
 		t.Errorf("only %d volumes were made", n)
 	}
 	wantSound(t, s)
@@ -217,7 +223,8 @@ func TestAStalledReaderSeesOneMomentAndHoldsNobodyUp(t *testing.T) {
 		s := newStore(t)
 		want := past(0, 3300)
 		check(s.Log(want[:30_000]...))
-		must(s.log(want[30_000:]))
+		_, _, err := s.journals.Log(want[30_000:]...)
+		check(err)
 		var got []Record
 		for r, err := range s.Audit(Query{Oldest: oldest}) {
 			if got = append(got, must(r, err)); len(got)%12_000 == 1 {
@@ -237,47 +244,20 @@ func TestAStalledReaderSeesOneMomentAndHoldsNobodyUp(t *testing.T) {
 func TestATornJournalKeepsItsWholeRecords(t *testing.T) {
 	s := newStore(t)
 	j := begin(s, "a")
-	whole := j.size
+	whole := must(os.Stat(s.root.Path(disk.JournalsDir, j.ID()))).Size()
 	check(j.Append(Record{Kind: KindIntent, Summary: "torn"}))
 	die(j)
-	data := must(os.ReadFile(j.file.Name()))
+	data := must(os.ReadFile(s.root.Path(disk.JournalsDir, j.ID())))
 	for cut := int(whole); cut < len(data)-1; cut++ {
 		for _, tail := range [][]byte{nil, make([]byte, 200)} {
-			check(os.WriteFile(j.file.Name(), append(data[:cut:cut], tail...), 0o600))
-			if got := audit(s, Query{}); len(got) != 2 || got[0].Status != StatusInterrupted {
+			check(os.WriteFile(s.root.Path(disk.JournalsDir, j.ID()), append(data[:cut:cut], tail...), 0o600))
+			if got := search(s, Query{}); len(got) != 2 || got[0].Status != StatusInterrupted {
 				t.Fatalf("cut at %d: %+v", cut, got)
 			}
 		}
 	}
 	if v := wantSound(t, s); v.Records != 2 {
 		t.Errorf("%+v", v)
-	}
-}
-
-func TestAFoldThatStoppedMidJournalGoesOn(t *testing.T) {
-	s := newStore(t)
-	want := past(0, 200)
-	j := must(s.log(want))
-	data := must(os.ReadFile(j.file.Name()))
-	// Fold 1,005 records, which ends inside a run, and leave the head as a kill would.
-	var half []byte
-	for i := range 1005 {
-		half = must(appendFrame(half, &want[i]))
-	}
-	stopFoldAfter(s, j.id, int64(len(half)))
-	for range 2 {
-		if got := withoutSeq(audit(s, Query{Oldest: true})); !reflect.DeepEqual(got, want) {
-			t.Fatalf("%d records oldest first", len(got))
-		}
-		if got := audit(s, Query{}); len(got) != len(want) {
-			t.Fatalf("%d records newest first", len(got))
-		}
-		if _, records, err := s.Run(want[1004].Run); err != nil || len(records) != 10 || len(must(s.Runs(RunQuery{}))) != 200 {
-			t.Fatalf("%d records, %v", len(records), err)
-		}
-		wantSound(t, s)
-		// A journal may also outlive its fold.
-		check(os.WriteFile(j.file.Name(), data, 0o600))
 	}
 }
 
@@ -295,37 +275,16 @@ func TestGoroutinesShareAJournalAndRunsFoldByThemselves(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if got := len(audit(s, Query{Kinds: []Kind{KindIntent}})); got != 80 || j.synced != j.size {
-		t.Errorf("%d intents, %d of %d bytes synced", got, j.synced, j.size)
+	if got := len(search(s, Query{Kinds: []Kind{KindIntent}})); got != 80 {
+		t.Errorf("%d intents", got)
 	}
-	if waiting := len(must(s.journalNames())); waiting > foldCount {
+	if waiting := len(must(s.journals.Names())); waiting > 64 {
 		t.Errorf("%d journals wait", waiting)
 	}
-}
-
-func FuzzDecoding(f *testing.F) {
-	r := past(0, 1)[1]
-	var b block
-	b.add(&entry{Record: r, mark: "12345678", proof: "0123456789abcdef"})
-	f.Add(string(b.data), "RSYNC")
-	f.Add(string(must(appendFrame(nil, &r))), "É")
-	f.Fuzz(func(t *testing.T, data, text string) {
-		_, _ = readFrames(strings.NewReader(data), 0, int64(len(data)), func(*Record, int64) error { return nil })
-		_, _ = decodeRow([]byte(data))
-		_ = readBlock(data, func(e *entry) error { e.digest(); return nil })
-
-		r := Record{Time: time.Unix(1, 0), Summary: data, Error: text}
-		encoded := appendRecord(nil, &r, &Record{})
-		var back Record
-		d := decoder{rest: string(encoded)}
-		if d.record(&back); d.err != nil || !reflect.DeepEqual(back, r) {
-			t.Fatalf("%+v came back as %+v, %v", r, back, d.err)
-		}
-		r.Error = ""
-		if f := newFilter(Query{Text: text}); f.matches(&r) && !f.mayMatch(appendRecord(nil, &r, &Record{})) {
-			t.Fatalf("the block with %q was ruled out for %q", data, text)
-		}
-	})
+	// The receipt says how much was synced.
+	size := must(os.Stat(s.root.Path(disk.JournalsDir, j.ID()))).Size()
+	die(j)
+	must(os.Stat(s.root.Path(disk.JournalsDir, fmt.Sprintf(".%s.%d", j.ID(), size))))
 }
 
 func TestRunsOfEverySizeFitATransaction(t *testing.T) {
@@ -335,7 +294,7 @@ func TestRunsOfEverySizeFitATransaction(t *testing.T) {
 	for i := range 6000 {
 		end := Record{Kind: KindRunEnd, Run: fmt.Sprint(i)}
 		if i > 2000 && random.IntN(60) == 0 {
-			end.Error = strings.Repeat("e", int(s.history.inline)-random.IntN(20_000))
+			end.Error = strings.Repeat("e", 80<<10-random.IntN(20_000))
 		}
 		records = append(records, Record{Kind: KindRunStart, Run: end.Run, Path: end.Run}, end)
 	}

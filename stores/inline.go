@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // inlineDir lies beside the store and not in it, where the guard would refuse a workflow its own folder.
@@ -21,22 +23,22 @@ const (
 
 // InlineFolder makes the folder of the workflows that came with no file, and returns its canonical path.
 func (s *Store) InlineFolder() (string, error) {
-	if err := os.MkdirAll(s.path(inlineDir), 0o700); err != nil {
+	if err := os.MkdirAll(s.root.Path(inlineDir), 0o700); err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(s.path(inlineDir))
+	return filepath.EvalSymlinks(s.root.Path(inlineDir))
 }
 
 func (s *Store) purgeInline(p purge) error {
-	folder, err := filepath.EvalSymlinks(s.path(inlineDir))
+	folder, err := filepath.EvalSymlinks(s.root.Path(inlineDir))
 	if err != nil {
-		return unlessMissing(err)
+		return disk.UnlessMissing(err)
 	}
 	dir, file := filepath.Split(string(p.Path))
 	if dir == filepath.Join(folder, InlineTools)+"/" {
-		return removeEntries(dir, func(name string) bool { return name == file })
+		return disk.RemoveEntries(dir, func(name string) bool { return name == file })
 	}
-	return removeEntries(folder, func(name string) bool {
+	return disk.RemoveEntries(folder, func(name string) bool {
 		ours := name == InlineTools || strings.HasPrefix(name, InlineDraft) || len(name) == InlineSeal && strings.Trim(name, "0123456789abcdef") == ""
 		return ours && (p.takes(categoryInline) || dir == filepath.Join(folder, name)+"/")
 	})

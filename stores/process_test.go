@@ -15,6 +15,10 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/workflow-automator/wfa/stores/audit"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 var kills = flag.Int("kills", 40, "how many times the kill tests kill a process")
@@ -26,7 +30,7 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	s := must(Open(os.Args[1]))
-	s.volumeSize = 256 << 10
+	s.VolumeSize = 256 << 10
 	switch role {
 	case "work":
 		fmt.Println("ready")
@@ -51,21 +55,21 @@ func TestMain(m *testing.M) {
 }
 
 func child(role string, s *Store) *exec.Cmd {
-	cmd := exec.Command(os.Args[0], s.dir)
+	cmd := exec.Command(os.Args[0], string(s.root))
 	cmd.Env, cmd.Stderr = append(os.Environ(), "STORES_TEST_ROLE="+role, "GORACE=atexit_sleep_ms=0"), os.Stderr
 	return cmd
 }
 
 // spend takes one from a budget, if any is left.
 func spend(s *Store, budget int) (allowed bool) {
-	check(s.Update(func(tx *Tx) error {
-		spent, _ := strconv.Atoi(string(must(tx.Get(TableApprovals, "spent"))))
+	check(s.Documents.Update(func(tx *documents.Tx) error {
+		spent, _ := strconv.Atoi(string(must(tx.Get(documents.Approvals, "spent"))))
 		if allowed = spent < budget; !allowed {
 			return nil
 		}
 		// The padding sends every other value to the value log.
-		check(tx.Put(TableApprovals, "source", make([]byte, spent%2*100_000)))
-		return tx.Put(TableApprovals, "spent", []byte(strconv.Itoa(spent+1)))
+		check(tx.Put(documents.Approvals, "source", make([]byte, spent%2*100_000)))
+		return tx.Put(documents.Approvals, "spent", []byte(strconv.Itoa(spent+1)))
 	}))
 	return allowed
 }
@@ -74,7 +78,7 @@ func spend(s *Store, budget int) (allowed bool) {
 func work(s *Store) {
 	go func() {
 		for spend(s, 1<<30) {
-			fmt.Println("spent", string(must(s.Get(TableApprovals, "spent"))))
+			fmt.Println("spent", string(must(s.Documents.Get(documents.Approvals, "spent"))))
 		}
 	}()
 	for {
@@ -115,14 +119,14 @@ func TestKillsLoseAndDoubleNothing(t *testing.T) {
 				spent = must(strconv.Atoi(value))
 			}
 		}
-		if err := errors.Join(s.checkDocuments(), s.checkHistory()); err != nil {
+		if err := errors.Join(s.Documents.Check(), audit.Check(s.History)); err != nil {
 			t.Fatalf("kill %d: %v", kill, err)
 		}
-		cached := must(s.Get(TableApprovals, "spent"))
-		check(s.View(func(tx *Tx) error {
-			must(tx.Get(TableApprovals, "source"))
+		cached := must(s.Documents.Get(documents.Approvals, "spent"))
+		check(s.Documents.View(func(tx *documents.Tx) error {
+			must(tx.Get(documents.Approvals, "source"))
 			stored, _ := strconv.Atoi(string(cached))
-			if string(must(tx.Get(TableApprovals, "spent"))) != string(cached) || stored < spent || stored > spent+1 {
+			if string(must(tx.Get(documents.Approvals, "spent"))) != string(cached) || stored < spent || stored > spent+1 {
 				t.Fatalf("kill %d: the cache holds %s after %d was acknowledged", kill, cached, spent)
 			}
 			spent = stored
@@ -151,11 +155,11 @@ func TestAKilledPurgeIsFinishedByTheNextOpen(t *testing.T) {
 	original, random := newStore(t), rand.New(rand.NewPCG(5, 6))
 	populate(original)
 	for range *kills / 5 {
-		s := &Store{dir: t.TempDir()}
-		check(os.CopyFS(s.dir, os.DirFS(original.dir)))
+		s := &Store{root: disk.Root(t.TempDir())}
+		check(os.CopyFS(string(s.root), os.DirFS(string(original.root))))
 		killAfter(t, child("purge", s), time.Duration(random.IntN(100_000))*time.Microsecond)
-		s = must(Open(s.dir))
-		if len(audit(s, Query{})) == 36 && len(must(names(s.path(runsDir)))) == 6 {
+		s = must(Open(string(s.root)))
+		if len(search(s, Query{})) == 36 && len(must(disk.Names(s.root.Path(disk.RunsDir)))) == 6 {
 			continue // killed before it began
 		}
 		wantZebraGone(t, s)
@@ -164,7 +168,7 @@ func TestAKilledPurgeIsFinishedByTheNextOpen(t *testing.T) {
 
 func TestThirtyTwoProcessesShareABudget(t *testing.T) {
 	t.Parallel()
-	fresh := &Store{dir: t.TempDir() + "/data"}
+	fresh := &Store{root: disk.Root(t.TempDir() + "/data")}
 	var allowed atomic.Int32
 	var group sync.WaitGroup
 	for range 32 {
@@ -177,24 +181,8 @@ func TestThirtyTwoProcessesShareABudget(t *testing.T) {
 		})
 	}
 	group.Wait()
-	s := must(Open(fresh.dir))
+	s := must(Open(string(fresh.root)))
 	if runs := must(s.Runs(RunQuery{Status: StatusSuccess})); allowed.Load() != 20 || len(runs) != 160 || wantSound(t, s).Records != 480 {
 		t.Errorf("%d allowed, %d runs", allowed.Load(), len(runs))
-	}
-}
-
-func TestAChildDoesNotKeepARunAlive(t *testing.T) {
-	s := newStore(t)
-	j := begin(s, "a")
-	cat := exec.Command("cat")
-	input, output := must(cat.StdinPipe()), must(cat.StdoutPipe())
-	check(cat.Start())
-	defer func() { _ = input.Close(); _ = cat.Wait() }()
-	// An echo shows that cat is running, so its exec has closed what it inherited.
-	must(input.Write([]byte("x")))
-	must(output.Read(make([]byte, 1)))
-	check(j.file.Close())
-	if runs := must(s.Runs(RunQuery{})); runs[0].Status != StatusInterrupted {
-		t.Errorf("%+v", runs)
 	}
 }

@@ -1,15 +1,14 @@
 package stores
 
 import (
-	"encoding/hex"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/dgraph-io/badger/v4"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 var month = Retention{Output: 30 * 24 * time.Hour, Copies: 7 * 24 * time.Hour, Runs: 10_000, AuditSize: 1 << 30}
@@ -87,15 +86,15 @@ func TestTheAuditStaysWithinItsSizeAndVerifies(t *testing.T) {
 	t.Parallel()
 	s, firstRun, firstHead := crowded(t)
 	var size int64
-	for _, v := range must(s.history.volumes()) {
-		bytes, _, err := v.measure()
-		size += must(bytes, err).tables + bytes.logs
+	for _, v := range must(badgerdb.History(s.root).Volumes()) {
+		bytes, err := v.Size()
+		size += must(bytes, err).Tables + bytes.Logs
 	}
-	v, oldest := wantSound(t, s), audit(s, Query{Oldest: true})[0]
+	v, oldest := wantSound(t, s), search(s, Query{Oldest: true})[0]
 	if size > 256<<10*5/4 || size < 128<<10 || v.Trimmed == 0 || oldest.Seq != v.Trimmed+1 || hasFiles(s, firstRun) {
 		t.Errorf("%d bytes, %+v, oldest record %d", size, v, oldest.Seq)
 	}
-	if trims := audit(s, Query{Text: "trimmed the audit"}); len(trims) == 0 {
+	if trims := search(s, Query{Text: "trimmed the audit"}); len(trims) == 0 {
 		t.Error("the audit does not tell of the trim")
 	}
 	if old := must(s.Verify(firstHead)); old.OK || !strings.Contains(old.Problem, "before the oldest record kept") {
@@ -107,47 +106,10 @@ func TestTheAuditStaysWithinItsSizeAndVerifies(t *testing.T) {
 	}
 }
 
-func TestATrimThatStopsHalfwayVerifiesAndGoesOn(t *testing.T) {
-	t.Parallel()
-	s, _, _ := crowded(t)
-	s.keep.AuditSize /= 2
-	doomed := must(s.surplusVolumes())
-	last := must(lastHead(doomed))
-	check(s.moveBase(last))
-	if v := wantSound(t, s); v.Trimmed != last.Seq {
-		t.Errorf("%+v", v)
-	}
-	check(s.trim())
-	if _, err := os.Stat(doomed[0].dir()); err == nil || wantSound(t, s).Trimmed < last.Seq {
-		t.Error("the volume stayed")
-	}
-}
-
-func TestRemovingAVolumeIsNoTrim(t *testing.T) {
-	t.Parallel()
-	s, _, _ := crowded(t)
-	volumes := must(s.history.volumes())
-	last := must(lastHead(volumes[:1]))
-	check(os.Rename(volumes[0].dir(), filepath.Join(t.TempDir(), "taken")))
-	if v := must(s.Verify("")); v.OK || !strings.Contains(v.Problem, "was removed") {
-		t.Errorf("%+v", v)
-	}
-	check(s.history.forget(func(number int) bool { return number == volumes[0].number }))
-	volumes = must(s.history.volumes())
-	h := must(lastHead(volumes))
-	h.Base = base{last.Seq, hex.EncodeToString(last.Link[:])}
-	check(volumes[len(volumes)-1].write(func(db *badger.DB) error {
-		return db.Update(func(txn *badger.Txn) error { return h.put(txn.Set) })
-	}))
-	if v := must(s.Verify("")); v.OK || !strings.Contains(v.Problem, "no purge recorded that") {
-		t.Errorf("%+v", v)
-	}
-}
-
 func TestPruningThatIsKilledIsFinishedByTheNext(t *testing.T) {
 	t.Parallel()
 	original, random := newStore(t), rand.New(rand.NewPCG(9, 10))
-	original.volumeSize = 32 << 10
+	original.VolumeSize = 32 << 10
 	for range 10 {
 		check(original.Log(Record{Summary: strings.Repeat("x", 40<<10)}))
 		for range 10 {
@@ -156,13 +118,13 @@ func TestPruningThatIsKilledIsFinishedByTheNext(t *testing.T) {
 		check(original.Fold())
 	}
 	for range *kills / 5 {
-		s := &Store{dir: t.TempDir()}
-		check(os.CopyFS(s.dir, os.DirFS(original.dir)))
+		s := &Store{root: disk.Root(t.TempDir())}
+		check(os.CopyFS(string(s.root), os.DirFS(string(original.root))))
 		killAfter(t, child("prune", s), time.Duration(random.IntN(60_000))*time.Microsecond)
-		s = must(Open(s.dir))
+		s = must(Open(string(s.root)))
 		wantSound(t, s)
 		check(child("prune", s).Run())
-		if v, files := wantSound(t, s), must(names(s.path(runsDir))); v.Trimmed == 0 || len(files) != 1 || len(must(s.history.volumes())) > 8 {
+		if v, files := wantSound(t, s), must(disk.Names(s.root.Path(disk.RunsDir))); v.Trimmed == 0 || len(files) != 1 || len(must(badgerdb.History(s.root).Volumes())) > 8 {
 			t.Fatalf("%+v, %d runs have files", v, len(files))
 		}
 	}

@@ -1,7 +1,6 @@
 package stores
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,10 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/audit"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // purge says what to remove: a category, or else all of the workflow at Path. It is on disk
@@ -46,10 +49,10 @@ func (s *Store) PurgeWorkflow(path, actor string) error {
 }
 
 func (s *Store) startPurge(p purge) error {
-	if err := needWritable(s.dir); err != nil {
-		return fault(err)
+	if err := disk.NeedWritable(string(s.root)); err != nil {
+		return disk.Fault(err)
 	}
-	return fault(withLock(s.dir, exclusive, func() error {
+	return disk.Fault(disk.WithLock(string(s.root), disk.Exclusive, func() error {
 		if err := s.finishPurge(); err != nil {
 			return err
 		}
@@ -60,11 +63,11 @@ func (s *Store) startPurge(p purge) error {
 		if err != nil {
 			return err
 		}
-		err = s.writeFile(purgingFile, plan)
+		err = s.root.WriteFile(disk.PurgingFile, plan)
 		// A purge is how a person makes room, and the files of runs can go without any.
-		if diskFull(err) && p.takes(categoryRuns) {
-			if err = s.dropRunFiles(everyEntry); err == nil {
-				err = s.writeFile(purgingFile, plan)
+		if disk.IsFull(err) && p.takes(categoryRuns) {
+			if err = s.journals.DropFiles(disk.EveryEntry); err == nil {
+				err = s.root.WriteFile(disk.PurgingFile, plan)
 			}
 		}
 		if err != nil {
@@ -72,7 +75,7 @@ func (s *Store) startPurge(p purge) error {
 		}
 		if err = s.carryOut(p); err != nil {
 			// The caller hears of this failure, so no later command goes on with the purge unasked.
-			_ = os.Remove(s.path(purgingFile))
+			_ = os.Remove(s.root.Path(disk.PurgingFile))
 		}
 		return err
 	}))
@@ -80,23 +83,23 @@ func (s *Store) startPurge(p purge) error {
 
 // resumePurge finishes a purge whose process died.
 func (s *Store) resumePurge() error {
-	if _, err := os.Stat(s.path(purgingFile)); err != nil {
-		return unlessMissing(err)
+	if _, err := os.Stat(s.root.Path(disk.PurgingFile)); err != nil {
+		return disk.UnlessMissing(err)
 	}
-	if err := withLock(s.dir, exclusive|atOnce, s.finishPurge); !errors.Is(err, errTaken) {
+	if err := disk.WithLock(string(s.root), disk.Exclusive|disk.NoWait, s.finishPurge); !errors.Is(err, disk.ErrLocked) {
 		return err
 	}
 	return nil
 }
 
 func (s *Store) finishPurge() error {
-	plan, err := os.ReadFile(s.path(purgingFile))
+	plan, err := os.ReadFile(s.root.Path(disk.PurgingFile))
 	if err != nil {
-		return unlessMissing(err)
+		return disk.UnlessMissing(err)
 	}
 	var p purge
 	if err := json.Unmarshal(plan, &p); err != nil {
-		return effect.Faultf(effect.KindStorage, "%s is damaged", s.path(purgingFile)).Hintf("remove it, and purge again")
+		return effect.Faultf(effect.KindStorage, "%s is damaged", s.root.Path(disk.PurgingFile)).Hintf("remove it, and purge again")
 	}
 	if err := s.refuseIfLive(p); err != nil {
 		return err
@@ -110,90 +113,60 @@ func (p purge) takes(category string) bool {
 
 func (p purge) takesWorkflow(path string) bool { return p.Category == "" && string(p.Path) == path }
 
-func (p purge) takesRun(path string) bool { return p.takes(categoryRuns) || p.takesWorkflow(path) }
-
-func (p purge) takesDocument(key []byte) bool {
-	if string(key) == serialKey {
-		return false
-	}
-	table, rest, _ := bytes.Cut(key, []byte{0})
-	path, _, _ := bytes.Cut(rest, []byte{0})
-	return p.takes(categoryAll) || p.takesWorkflow(string(path)) || slices.ContainsFunc(categories(), func(c Category) bool {
-		return p.takes(c.Name) && slices.Contains(c.tables, Table(table))
-	})
+func (p purge) takesDocument(t documents.Table, path string) bool {
+	return p.takes(categoryAll) || p.takesWorkflow(path) || slices.Contains(documents.Tables(p.Category), t)
 }
 
 func (s *Store) refuseIfLive(p purge) error {
 	inUse := slices.ContainsFunc(categories(), func(c Category) bool { return p.takes(c.Name) && c.folders != nil })
-	return s.withSnapshot(func(snap *snapshot) error {
-		var refusal error
-		err := snap.unfoldedRuns(func(r Run, u *unfolded) {
-			if u.live && (inUse || p.takesWorkflow(r.Path)) {
-				refusal = effect.Faultf(effect.KindUsage, "cannot purge while %s is running (run %s)", r.Workflow, r.ID).
-					Hintf("wait for it to end, or stop it")
-			}
-		})
-		return errors.Join(err, refusal)
-	})
+	live, err := audit.LiveRuns(s.History)
+	for _, r := range live {
+		if inUse || p.takesWorkflow(r.Path) {
+			return effect.Faultf(effect.KindUsage, "cannot purge while %s is running (run %s)", r.Workflow, r.ID).
+				Hintf("wait for it to end, or stop it")
+		}
+	}
+	return err
 }
 
 func (s *Store) carryOut(p purge) error {
 	// A purge that damage would stop halfway does not begin.
-	if err := cmp.Or(s.checkDocuments(), s.checkHistory()); err != nil {
+	if err := cmp.Or(s.Documents.Check(), audit.Check(s.History)); err != nil {
 		return err
 	}
 	if err := s.upgrade(); err != nil {
 		return err
 	}
 	if p.takes(categoryAll) {
-		if err := os.RemoveAll(s.path(damagedDir)); err != nil {
+		if err := os.RemoveAll(s.root.Path(disk.DamagedDir)); err != nil {
 			return err
 		}
 	}
 	for _, area := range areas() {
 		own := workflowFolder(string(p.Path))
-		if err := removeEntries(s.path(area), func(name string) bool { return p.takes(area) || p.Category == "" && name == own }); err != nil {
+		if err := disk.RemoveEntries(s.root.Path(area), func(name string) bool { return p.takes(area) || p.Category == "" && name == own }); err != nil {
 			return err
 		}
 	}
 	if err := s.purgeInline(p); err != nil {
 		return err
 	}
-	if err := s.history.locked(exclusive, func() error { return s.purgeHistory(p) }); err != nil {
+	selection := audit.Selection{
+		Runs: p.takes(categoryRuns), Records: p.takes(categoryAudit), Path: string(p.Path),
+		Actor: p.Actor, Summary: "purged " + cmp.Or(p.Category, "a workflow"),
+	}
+	if err := badgerdb.History(s.root).Locked(disk.Exclusive, func() error { return audit.Purge(s.History, selection) }); err != nil {
 		return err
 	}
-	if err := s.documents.locked(exclusive, func() error { return s.purgeDocuments(p) }); err != nil {
+	if err := badgerdb.Documents(s.root).Locked(disk.Exclusive, func() error { return s.Documents.Purge(p.takesDocument) }); err != nil {
 		return err
 	}
 	// The old generations must not come back.
-	if err := cmp.Or(syncDir(s.history.dir), syncDir(s.documents.dir)); err != nil {
+	if err := cmp.Or(disk.SyncDir(s.root.Path(disk.HistoryDir)), disk.SyncDir(s.root.Path(disk.DocumentsDir))); err != nil {
 		return err
 	}
-	if err := os.Remove(s.path(purgingFile)); err != nil {
+	if err := os.Remove(s.root.Path(disk.PurgingFile)); err != nil {
 		return err
 	}
-	return syncDir(s.dir)
-}
-
-// purgeDocuments rewrites even if nothing matches, since deleted documents linger in old tables.
-func (s *Store) purgeDocuments(p purge) error {
-	log, err := s.transact(nil, func(*Tx) {})
-	if err == nil {
-		// A new serial number makes every copy of the log or of a cache file out of date.
-		err = s.appendChanges(&log, changes{})
-	}
-	if err == nil {
-		err = s.foldChanges(log)
-	}
-	if err == nil {
-		err = removeEntries(s.path(cacheDir), everyEntry)
-	}
-	if err != nil {
-		return err
-	}
-	volumes, err := s.documents.current()
-	if err != nil || len(volumes) == 0 {
-		return err
-	}
-	return volumes[0].rewrite(p.takesDocument, nil)
+	return disk.SyncDir(string(s.root))
 }

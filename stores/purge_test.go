@@ -8,11 +8,13 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // filesWith lists the files under the store that have text in their name or content.
 func filesWith(s *Store, text string) (found []string) {
-	check(walk(s.dir, func(path string, info fs.FileInfo) {
+	check(disk.Walk(string(s.root), func(path string, info fs.FileInfo) {
 		if strings.Contains(path, text) || !info.IsDir() && bytes.Contains(must(os.ReadFile(path)), []byte(text)) {
 			found = append(found, path)
 		}
@@ -22,19 +24,19 @@ func filesWith(s *Store, text string) (found []string) {
 
 // populate leaves traces of the workflows zebra and other in every place that can hold them.
 func populate(s *Store) {
-	s.volumeSize = 2 << 10
+	s.VolumeSize = 2 << 10
 	for round := range 3 {
 		for _, name := range []string{"zebra", "other"} {
 			runOnce(s, name)
 			die(begin(s, name))
 			path := "/flows/" + name + ".lua"
 			check(s.Log(Record{Kind: KindApproval, Workflow: name, Path: path}))
-			check(s.Update(func(tx *Tx) error {
-				check(tx.Put(TableApprovals, path, []byte(strings.Repeat(name, 10_000*round+1))))
-				check(tx.Delete(TablePending, path))
-				return tx.Put(TableState, path+"\x00key", []byte(name))
+			check(s.Documents.Update(func(tx *documents.Tx) error {
+				check(tx.Put(documents.Approvals, path, []byte(strings.Repeat(name, 10_000*round+1))))
+				check(tx.Delete(documents.Pending, path))
+				return tx.Put(documents.State, path+"\x00key", []byte(name))
 			}))
-			must(s.Get(TableApprovals, path))
+			must(s.Documents.Get(documents.Approvals, path))
 		}
 		if round < 2 {
 			check(s.Fold())
@@ -47,12 +49,12 @@ func wantZebraGone(t *testing.T, s *Store) {
 	if left := filesWith(s, "zebra"); left != nil {
 		t.Errorf("left in %v", left)
 	}
-	if v := wantSound(t, s); v.Purged != 18 || len(audit(s, Query{Kinds: []Kind{KindPurge}})) == 0 {
+	if v := wantSound(t, s); v.Purged != 18 || len(search(s, Query{Kinds: []Kind{KindPurge}})) == 0 {
 		t.Errorf("%+v", v)
 	}
 	runs := must(s.Runs(RunQuery{}))
-	if len(runs) != 6 || len(must(s.LastRuns())) != 1 || len(audit(s, Query{Workflow: "other"})) != 18 ||
-		len(must(names(s.path(runsDir)))) != 3 || must(s.Get(TableState, "/flows/other.lua\x00key")) == nil {
+	if len(runs) != 6 || len(must(s.LastRuns())) != 1 || len(search(s, Query{Workflow: "other"})) != 18 ||
+		len(must(disk.Names(s.root.Path(disk.RunsDir)))) != 3 || must(s.Documents.Get(documents.State, "/flows/other.lua\x00key")) == nil {
 		t.Errorf("the other workflow was harmed: %v", runs)
 	}
 }
@@ -67,7 +69,8 @@ func TestPurgeWorkflowLeavesNoByte(t *testing.T) {
 	live := begin(s, "zebra")
 	wantFault(t, s.PurgeWorkflow("/flows/zebra.lua", "me"), effect.KindUsage, "while zebra is running")
 	wantFault(t, s.Purge("runs", "me"), effect.KindUsage, "while zebra is running")
-	live.discard()
+	die(live)
+	check(os.Remove(s.root.Path(disk.JournalsDir, live.ID())))
 	before := wantSound(t, s)
 	check(s.PurgeWorkflow("/flows/zebra.lua", "me"))
 	wantZebraGone(t, s)
@@ -80,8 +83,8 @@ func TestPurgeCategories(t *testing.T) {
 	t.Parallel()
 	s := newStore(t)
 	populate(s)
-	check(os.MkdirAll(s.path(sessionsDir), 0o700))
-	check(os.WriteFile(s.path(sessionsDir, "cookies"), []byte("other"), 0o600))
+	check(os.MkdirAll(s.root.Path(disk.SessionsDir), 0o700))
+	check(os.WriteFile(s.root.Path(disk.SessionsDir, "cookies"), []byte("other"), 0o600))
 	used := func() (list string) {
 		for _, c := range must(s.Usage()) {
 			if c.Files > 0 && c.Bytes > 0 {
@@ -99,11 +102,11 @@ func TestPurgeCategories(t *testing.T) {
 			t.Errorf("after %s: %s", c[0], used())
 		}
 	}
-	if len(must(s.Runs(RunQuery{}))) != 0 || len(audit(s, Query{})) != 39 || must(s.Get(TableApprovals, "/flows/other.lua")) != nil {
+	if len(must(s.Runs(RunQuery{}))) != 0 || len(search(s, Query{})) != 39 || must(s.Documents.Get(documents.Approvals, "/flows/other.lua")) != nil {
 		t.Error("runs and approvals should be gone, and every record kept")
 	}
 	runOnce(s, "other")
-	if check(s.Purge("audit", "me")); len(must(s.Runs(RunQuery{}))) != 1 || len(audit(s, Query{})) != 4 {
+	if check(s.Purge("audit", "me")); len(must(s.Runs(RunQuery{}))) != 1 || len(search(s, Query{})) != 4 {
 		t.Error("only the run and the purge records should be left")
 	}
 	if check(s.Purge("all", "me")); filesWith(s, "other") != nil || wantSound(t, s).Purged != 39 {

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 func TestAReadOnlyMount(t *testing.T) {
@@ -33,7 +36,7 @@ func TestAStoreWithoutWritePermission(t *testing.T) {
 	}
 	for _, foldersToo := range []bool{true, false} {
 		testReadOnly(t, "permission denied", func(string) {}, func(dir string) {
-			check(walk(dir, func(path string, info fs.FileInfo) {
+			check(disk.Walk(dir, func(path string, info fs.FileInfo) {
 				if foldersToo || !info.IsDir() {
 					check(os.Chmod(path, info.Mode()&^0o222))
 					t.Cleanup(func() { _ = os.Chmod(path, info.Mode()) })
@@ -54,21 +57,21 @@ func testReadOnly(t *testing.T, cause string, prepare, closeUp func(dir string))
 		copyTree(from, dir)
 		check(os.MkdirAll(dir+"/runs", 0o700))
 		// A killed writer left this, and no reader can remove it.
-		check(os.WriteFile(must(must(Open(dir)).history.volumes())[0].dir()+"/00001.mem", nil, 0o600))
+		check(os.WriteFile(must(badgerdb.History(must(Open(dir)).root).Volumes())[0].Dir()+"/00001.mem", nil, 0o600))
 		closeUp(dir)
 		before, s := contents(dir), must(Open(dir))
 		if got := answers(dir); !maps.Equal(got, want) {
 			t.Errorf("%s gives other answers", from)
 		}
-		if v := wantSound(t, s); v.Unfolded == 0 || v.Records+v.Unfolded-v.Purged != uint64(len(audit(s, Query{}))) {
+		if v := wantSound(t, s); v.Unfolded == 0 || v.Records+v.Unfolded-v.Purged != uint64(len(search(s, Query{}))) {
 			t.Errorf("%s: %+v", from, v)
 		}
 		found := problems(s)
 		if len(found) != 1 {
 			t.Fatalf("%s: %v", from, found)
 		}
-		failures := []error{found[0], s.Fold(), s.Update(func(tx *Tx) error { return tx.Put(TableState, "k", nil) })}
-		if needWritable(dir) != nil {
+		failures := []error{found[0], s.Fold(), s.Documents.Update(func(tx *documents.Tx) error { return tx.Put(documents.State, "k", nil) })}
+		if disk.NeedWritable(dir) != nil {
 			_, begun := s.Begin(Record{})
 			_, repaired := Repair(dir, "me")
 			failures = append(failures, begun, repaired, s.Log(Record{}), s.Purge("all", "me"))

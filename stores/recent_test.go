@@ -38,7 +38,7 @@ func TestRecentRunsAgreeWithRuns(t *testing.T) {
 
 func TestLastRunsOfSomeAgreeWithThoseOfAll(t *testing.T) {
 	s, random := newStore(t), rand.New(rand.NewPCG(1, 2))
-	s.volumeSize = 1
+	s.VolumeSize = 1
 	paths := []string{"/none"}
 	for i := range 30 {
 		paths = append(paths, fmt.Sprint("/flow", i))

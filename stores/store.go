@@ -1,73 +1,61 @@
-// Package stores keeps what wfa remembers: the audit chain, the history of runs, each run's
-// files, and small keyed documents such as approvals.
+// Package stores keeps what wfa remembers, in one folder that any number of processes use at once.
+// docs/storage.md describes the files. The data is in three packages:
 //
-// Any number of processes and goroutines use one folder at once. A run appends to a journal of
-// its own and takes no shared lock; finished journals are folded into badger in batches, and
-// readers see both. docs/storage.md describes the files.
+//   - [journal] writes the records of each run to a file of its own.
+//   - [audit] folds finished journals into a hash chain, and answers questions about records and runs.
+//   - [documents] keeps small values by key, such as approvals.
 //
-// It is the only importer of badger, and of wfa it imports only guard/effect.
+// This package opens a store, and does what spans those three: upgrading, checking, repairing,
+// purging and pruning. It also hands out the store's plain files and locks.
+//
+// Of wfa it imports only the packages under it, and guard/effect.
 package stores
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-)
-
-// The entries of a store's folder.
-const (
-	formatFile     = "format"
-	changesFile    = "documents.log"
-	serialFile     = "documents.serial"
-	damagedDir     = "damaged"
-	prunedFile     = "pruned"
-	purgingFile    = "purging"
-	journalsDir    = "journals"
-	historyDir     = "history"
-	documentsDir   = "documents"
-	cacheDir       = "cache"
-	runsDir        = "runs"
-	sessionsDir    = "sessions"
-	schedulesDir   = "schedules"
-	screenshotsDir = "screenshots"
-	grantsDir      = "grants"
+	"github.com/workflow-automator/wfa/stores/audit"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+	"github.com/workflow-automator/wfa/stores/journal"
 )
 
 // Store is a folder of records. It holds no file or lock between calls.
 type Store struct {
-	dir        string
-	history    shelf
-	documents  shelf
-	volumeSize int64 // a history volume of this size is not added to
-	keep       Retention
+	// History gives the store its methods for records and runs.
+	*audit.History
+	Documents *documents.DB
+
+	root     disk.Root
+	journals journal.Dir
+	keep     Retention
 }
 
 // storeAt returns the store in dir without looking at it.
 func storeAt(dir string) (*Store, error) {
 	dir, err := filepath.Abs(dir)
-	return &Store{
-		dir:        dir,
-		history:    shelf{dir: filepath.Join(dir, historyDir), memtable: 2 << 20, inline: 80 << 10},
-		documents:  shelf{dir: filepath.Join(dir, documentsDir), memtable: 16 << 20, inline: 32 << 10, checks: checkFirst},
-		volumeSize: 16 << 20,
-	}, err
+	s := &Store{root: disk.Root(dir)}
+	s.History, s.Documents, s.journals = audit.New(s.root, s.upgrade), documents.New(s.root, s.upgrade), journal.In(s.root)
+	return s, cmp.Or(err, badgerdb.CheckVersion())
 }
 
 // Open returns the store in dir, making it if need be.
 func Open(dir string) (*Store, error) {
 	s, err := storeAt(dir)
 	if err != nil {
-		return nil, fault(err)
+		return nil, disk.Fault(err)
 	}
-	_, err = readFormat(s.dir)
+	_, err = s.root.Format()
 	if errors.Is(err, fs.ErrNotExist) {
 		err = s.create()
 	}
 	if err != nil {
-		return nil, fault(err)
+		return nil, disk.Fault(err)
 	}
 	// A purge that cannot be finished now must not stop other work; Check reports it.
 	_ = s.resumePurge()
@@ -77,17 +65,62 @@ func Open(dir string) (*Store, error) {
 // Close ends the use of s. Journals stay open until their own End.
 func (s *Store) Close() error { return nil }
 
-func (s *Store) path(parts ...string) string {
-	return filepath.Join(s.dir, filepath.Join(parts...))
+// create makes a store, or finishes one whose maker was killed. It keeps all that it finds, since
+// the store may only have lost its format file.
+func (s *Store) create() error {
+	if _, err := os.Stat(s.root.Path(disk.HistoryDir)); err == nil && disk.IsReadOnly(disk.NeedWritable(string(s.root))) {
+		return nil
+	}
+	if err := s.makeFolders(); err != nil {
+		return err
+	}
+	info, err := os.Stat(string(s.root))
+	if err != nil {
+		return err
+	}
+	// A sticky folder, such as /tmp, is shared on purpose.
+	if info.Mode()&fs.ModeSticky == 0 {
+		if err := os.Chmod(string(s.root), 0o700); err != nil && !errors.Is(err, fs.ErrPermission) {
+			return err
+		}
+	}
+	if err := s.upgrade(); err != nil {
+		return err
+	}
+	return disk.SyncDir(filepath.Dir(string(s.root)))
 }
 
-// writeFile replaces a file durably. What a crash leaves of it lies in the cache, which purges empty.
-func (s *Store) writeFile(name string, data []byte) error {
-	if err := os.MkdirAll(s.path(cacheDir), 0o700); err != nil {
+func (s *Store) makeFolders() error {
+	for _, name := range []string{disk.JournalsDir, disk.HistoryDir, disk.DocumentsDir, disk.CacheDir, disk.RunsDir} {
+		if err := os.MkdirAll(s.root.Path(name), 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// upgrade brings an older store to the present format. It comes before any write that an earlier
+// wfa would misread, and takes the locks of the history and the documents itself.
+func (s *Store) upgrade() error {
+	upgraded := func() (bool, error) {
+		version, err := s.root.Format()
+		return version == disk.FormatVersion, disk.UnlessMissing(err)
+	}
+	if done, err := upgraded(); done || err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(s.path(name), data, 0o600, renameio.WithTempDir(s.path(cacheDir))); err != nil {
-		return err
-	}
-	return syncDir(s.dir)
+	return s.lockAll(func() error {
+		if done, err := upgraded(); done || err != nil {
+			return err
+		}
+		if err := disk.NeedWritable(string(s.root), s.root.Path(disk.FormatFile)); err != nil {
+			return err
+		}
+		return s.Documents.Upgrade(badgerdb.History(s.root).MakeInventory)
+	})
+}
+
+// lockAll runs work alone among all users of the history and of the documents.
+func (s *Store) lockAll(work func() error) error {
+	return badgerdb.History(s.root).Locked(disk.Exclusive, func() error { return badgerdb.Documents(s.root).Locked(disk.Exclusive, work) })
 }

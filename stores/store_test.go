@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 func must[T any](value T, err error) T {
@@ -40,15 +42,15 @@ func runOnce(s *Store, name string) string {
 	return j.ID()
 }
 
-func audit(s *Store, q Query) (all []Record) {
+func search(s *Store, q Query) (all []Record) {
 	for r, err := range s.Audit(q) {
 		all = append(all, must(r, err))
 	}
 	return all
 }
 
-func put(s *Store, t Table, key, value string) {
-	check(s.Update(func(tx *Tx) error { return tx.Put(t, key, []byte(value)) }))
+func put(s *Store, t documents.Table, key, value string) {
+	check(s.Documents.Update(func(tx *documents.Tx) error { return tx.Put(t, key, []byte(value)) }))
 }
 
 func wantFault(t *testing.T, err error, kind effect.Kind, text string) {
@@ -91,8 +93,8 @@ func Example() {
 func TestFormatVersion(t *testing.T) {
 	s := newStore(t)
 	for text, want := range map[string]string{"4\n": "has format 4", "soup": "does not hold a format version"} {
-		check(os.WriteFile(s.path(formatFile), []byte(text), 0o600))
-		_, err := Open(s.dir)
+		check(os.WriteFile(s.root.Path(disk.FormatFile), []byte(text), 0o600))
+		_, err := Open(string(s.root))
 		wantFault(t, err, effect.KindStorage, want)
 	}
 }
@@ -102,13 +104,13 @@ func TestEverythingIsPrivate(t *testing.T) {
 	runOnce(s, "a")
 	check(s.Fold())
 	runOnce(s, "b")
-	put(s, TableApprovals, "/flows/b.lua", "yes")
+	put(s, documents.Approvals, "/flows/b.lua", "yes")
 	check(s.PurgeWorkflow("/flows/a.lua", "me"))
-	must(s.Get(TableApprovals, "/flows/b.lua"))
-	put(s, TableApprovals, "/flows/b.lua", "again")
+	must(s.Documents.Get(documents.Approvals, "/flows/b.lua"))
+	put(s, documents.Approvals, "/flows/b.lua", "again")
 	s.Retain(month)
 	check(s.PruneIfDue())
-	check(walk(s.dir, func(path string, info fs.FileInfo) {
+	check(disk.Walk(string(s.root), func(path string, info fs.FileInfo) {
 		if mode := info.Mode(); mode != 0o600 && mode != fs.ModeDir|0o700 {
 			t.Errorf("%s has mode %v", path, mode)
 		}
@@ -121,8 +123,8 @@ func TestEverythingIsPrivate(t *testing.T) {
 			t.Errorf("%s: %v", f.Name, f.Problem)
 		}
 	}
-	check(os.Chmod(s.path(runsDir), 0o755))
-	wantFault(t, s.Check()[2].Problem, effect.KindStorage, "other users have access to "+s.path(runsDir))
+	check(os.Chmod(s.root.Path(disk.RunsDir), 0o755))
+	wantFault(t, s.Check()[2].Problem, effect.KindStorage, "other users have access to "+s.root.Path(disk.RunsDir))
 }
 
 // The folder in testdata was written by a wfa of format 1.
@@ -133,19 +135,30 @@ func TestFormat1OpensWhole(t *testing.T) {
 	whole := func(format, state string) {
 		t.Helper()
 		runs := must(s.Runs(RunQuery{Status: StatusSuccess}))
-		if len(runs) != 2 || len(audit(s, Query{})) != 7 {
+		if len(runs) != 2 || len(search(s, Query{})) != 7 {
 			t.Fatalf("%+v", runs)
 		}
-		got := fmt.Sprintf("%s%s, %s, %s", must(os.ReadFile(s.path(formatFile))), must(s.Get(TableApprovals, "/flows/folded.lua")),
-			allDocuments(s, TableState), must(os.ReadFile(s.RunFile(runs[1].ID, "output.log"))))
+		got := fmt.Sprintf("%s%s, %s, %s", must(os.ReadFile(s.root.Path(disk.FormatFile))), must(s.Documents.Get(documents.Approvals, "/flows/folded.lua")),
+			allDocuments(s, documents.State), must(os.ReadFile(s.RunFile(runs[1].ID, "output.log"))))
 		if want := format + "\napproved, /flows/folded.lua\x00runs=" + state + " , output of folded"; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 	whole("1", "1")
-	put(s, TableState, "/flows/folded.lua\x00runs", "2")
+	put(s, documents.State, "/flows/folded.lua\x00runs", "2")
 	if v := must(s.Verify("c7684aee095f1668")); !v.OK || v.Records != 10 || v.Purged != 3 {
 		t.Errorf("%+v", v)
 	}
 	whole("3", "2")
+}
+
+func allDocuments(s *Store, t documents.Table) string {
+	var text strings.Builder
+	check(s.Documents.View(func(tx *documents.Tx) error {
+		for key, value := range tx.Scan(t, "") {
+			fmt.Fprintf(&text, "%s=%s ", key, value)
+		}
+		return nil
+	}))
+	return text.String()
 }

@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+
+	"github.com/workflow-automator/wfa/stores/documents"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
 // Category is one kind of data that can be purged.
@@ -20,7 +23,6 @@ type Category struct {
 	Sensitivity string `json:"sensitivity"`
 	Holds       string `json:"holds"`
 
-	tables  []Table
 	folders []string
 }
 
@@ -34,14 +36,14 @@ const (
 
 func categories() []Category {
 	return []Category{
-		{Name: "schedules", Sensitivity: "medium", Holds: "when workflows run, their inputs, queued events and alerts", tables: []Table{TableSchedules}, folders: []string{schedulesDir}},
-		{Name: "approvals", Sensitivity: "medium", Holds: "approved source, grants and pending requests", tables: []Table{TableApprovals, TablePending, TableDrafts}, folders: []string{grantsDir}},
-		{Name: "sessions", Sensitivity: "high", Holds: "browser logins", folders: []string{sessionsDir}},
-		{Name: "screenshots", Sensitivity: "high", Holds: "pictures of pages, logged in or not", folders: []string{screenshotsDir}},
-		{Name: categoryRuns, Sensitivity: "high", Holds: "the output and results of runs, and copies of the files that they replaced", folders: []string{runsDir}},
-		{Name: categoryAudit, Sensitivity: "medium", Holds: "the commands, addresses and paths of every run", folders: []string{historyDir, journalsDir}},
-		{Name: "state", Sensitivity: "medium", Holds: "values that workflows keep between runs", tables: []Table{TableState}},
-		{Name: "learning", Sensitivity: "medium", Holds: "lessons, and proposals with their history and rollback data", tables: []Table{TableLearning, TableRevisions}},
+		{Name: "schedules", Sensitivity: "medium", Holds: "when workflows run, their inputs, queued events and alerts", folders: []string{disk.SchedulesDir}},
+		{Name: "approvals", Sensitivity: "medium", Holds: "approved source, grants and pending requests", folders: []string{disk.GrantsDir}},
+		{Name: "sessions", Sensitivity: "high", Holds: "browser logins", folders: []string{disk.SessionsDir}},
+		{Name: "screenshots", Sensitivity: "high", Holds: "pictures of pages, logged in or not", folders: []string{disk.ScreenshotsDir}},
+		{Name: categoryRuns, Sensitivity: "high", Holds: "the output and results of runs, and copies of the files that they replaced", folders: []string{disk.RunsDir}},
+		{Name: categoryAudit, Sensitivity: "medium", Holds: "the commands, addresses and paths of every run", folders: []string{disk.HistoryDir, disk.JournalsDir}},
+		{Name: "state", Sensitivity: "medium", Holds: "values that workflows keep between runs"},
+		{Name: "learning", Sensitivity: "medium", Holds: "lessons, and proposals with their history and rollback data"},
 		{Name: categoryInline, Sensitivity: "medium", Holds: "workflows that agents gave as text, and the files that they wrote beside them", folders: []string{inlineDir}},
 	}
 }
@@ -51,28 +53,28 @@ func (s *Store) Usage() ([]Category, error) {
 	all := categories()
 	for i := range all {
 		c := &all[i]
-		c.Path = s.documents.dir
-		if c.folders != nil && c.folders[0] != grantsDir { // that only adds to the tables
-			c.Path = s.path(c.folders[0])
+		c.Path = s.root.Path(disk.DocumentsDir)
+		if c.folders != nil && c.folders[0] != disk.GrantsDir { // that only adds to the tables
+			c.Path = s.root.Path(c.folders[0])
 		}
 		if info, err := os.Stat(c.Path); err == nil {
 			c.Mode = fmt.Sprintf("%04o", info.Mode().Perm())
 		}
 		for _, folder := range c.folders {
-			err := walk(s.path(folder), func(_ string, info fs.FileInfo) {
+			err := disk.Walk(s.root.Path(folder), func(_ string, info fs.FileInfo) {
 				if !info.IsDir() {
 					c.Files++
 					c.Bytes += info.Size()
 				}
 			})
 			if err != nil {
-				return nil, fault(err)
+				return nil, disk.Fault(err)
 			}
 		}
 	}
-	return all, s.View(func(tx *Tx) error {
+	return all, s.Documents.View(func(tx *documents.Tx) error {
 		for i := range all {
-			for _, t := range all[i].tables {
+			for _, t := range documents.Tables(all[i].Name) {
 				for key, value := range tx.Scan(t, "") {
 					all[i].Files++
 					all[i].Bytes += int64(len(key) + len(value))

@@ -26,7 +26,7 @@ var mayImport = []struct {
 }
 
 var onlyImporter = map[string]string{
-	"github.com/yuin/gopher-lua": "luart", "github.com/dgraph-io/badger": "stores",
+	"github.com/yuin/gopher-lua": "luart", "github.com/dgraph-io/badger": "stores/internal/badgerdb",
 	"go.temporal.io": "cmd/internal/fleet", module + "cmd/internal/fleet": "cmd/wfa-worker",
 }
 

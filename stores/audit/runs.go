@@ -1,0 +1,253 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+	"github.com/workflow-automator/wfa/stores/journal"
+)
+
+// Run sums up a run. One whose process died before End is interrupted.
+type Run struct {
+	ID       string `json:"id"`
+	Workflow string `json:"workflow"`
+	Path     string `json:"path,omitempty"`
+	Status   string `json:"status"`
+	// Mode is the Summary of the run's first record.
+	Mode    string    `json:"mode,omitempty"`
+	Error   string    `json:"error,omitempty"`
+	Started time.Time `json:"started_at"`
+	// Completed and Duration are zero while the run is live.
+	Completed time.Time     `json:"completed_at,omitzero"`
+	Duration  time.Duration `json:"-"`
+}
+
+// MarshalJSON writes Duration as duration_ms.
+func (r Run) MarshalJSON() ([]byte, error) {
+	type fields Run
+	return json.Marshal(struct {
+		fields
+		Milliseconds int64 `json:"duration_ms"`
+	}{fields(r), r.Duration.Milliseconds()})
+}
+
+// RunQuery picks runs. An empty field picks all.
+type RunQuery struct {
+	Workflow, Path, Status string
+	// Since is the earliest start.
+	Since time.Time
+	Limit int
+}
+
+func (q *RunQuery) matches(r *Run) bool {
+	return allows(q.Workflow, r.Workflow) && allows(q.Path, r.Path) && allows(q.Status, r.Status) && !r.Started.Before(q.Since)
+}
+
+func allows(wanted, value string) bool { return wanted == "" || wanted == value }
+
+// Runs lists runs, live ones included, by their start and newest first.
+func (h *History) Runs(q RunQuery) ([]Run, error) {
+	found := []Run{}
+	// trim keeps the newest. Once there are enough, nothing older can matter.
+	trim := func() {
+		slices.SortFunc(found, newestFirst)
+		if q.Limit > 0 && len(found) >= q.Limit {
+			found = found[:q.Limit]
+			q.Since = found[q.Limit-1].Started
+		}
+	}
+	err := h.withSnapshot(func(snap *snapshot) error {
+		err := snap.unfoldedRuns(func(r Run, _ *journal.Reader) {
+			if q.matches(&r) {
+				found = append(found, r)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return snap.eachVolume(func(db *badgerdb.Reader, _ badgerdb.Volume) error {
+			if q.Limit > 0 {
+				trim()
+			}
+			if old, err := endsBefore(db, q.Since); err != nil || old {
+				return cmp.Or(err, disk.ErrStop)
+			}
+			runs, err := q.search(db, snap.head.Seq)
+			found = append(found, runs...)
+			return err
+		})
+	})
+	trim()
+	return found, err
+}
+
+// endsBefore reports whether all records of a volume and of those before it are older than t.
+func endsBefore(db *badgerdb.Reader, t time.Time) (bool, error) {
+	end, err := readHead(db)
+	return time.Unix(0, end.Latest).Before(t), err
+}
+
+// search returns the volume's newest matches among the runs that ended by the record through.
+func (q *RunQuery) search(db *badgerdb.Reader, through uint64) (found []Run, err error) {
+	prefix := []byte{keyRow}
+	if q.Path != "" {
+		prefix = hashedKey(keyPath, q.Path)
+	} else if q.Workflow != "" {
+		prefix = hashedKey(keyWorkflow, q.Workflow)
+	}
+	err = db.Scan(badgerdb.Range{Prefix: prefix, Reverse: true}, func(key, value []byte) (err error) {
+		var w row
+		if key[0] == keyRow {
+			w, err = decodeRow(value)
+		} else {
+			w, err = rowAt(db, key[len(key)-orderSize:])
+		}
+		if err != nil {
+			return err
+		}
+		full := q.Limit > 0 && len(found) >= q.Limit && w.Started.Before(found[q.Limit-1].Started)
+		if full || w.Started.Before(q.Since) {
+			return disk.ErrStop
+		}
+		if w.last <= through && q.matches(&w.Run) {
+			found = append(found, w.Run)
+		}
+		return nil
+	})
+	return found, err
+}
+
+// candidate is a run and where its records are: in a journal, or else in a volume.
+type candidate struct {
+	row
+	waiting *journal.Reader
+	in      badgerdb.Volume
+}
+
+// shownCandidates is how many runs the fault for an unclear short form names.
+const shownCandidates = 5
+
+// Run returns one run and its records in order. The id may be cut to a unique start or end.
+// "last" stands for the newest run.
+func (h *History) Run(idOrShortForm string) (run Run, records []Record, err error) {
+	if idOrShortForm == "last" {
+		newest, err := h.Runs(RunQuery{Limit: 1})
+		if err != nil {
+			return Run{}, nil, err
+		} else if len(newest) > 0 {
+			idOrShortForm = newest[0].ID
+		}
+	}
+	err = h.withSnapshot(func(snap *snapshot) error {
+		c, err := snap.find(idOrShortForm)
+		if err != nil {
+			return err
+		}
+		run = c.Run
+		keep := func(r *Record) {
+			if r.Run == run.ID {
+				records = append(records, *r)
+			}
+		}
+		if c.waiting != nil {
+			return c.waiting.Read(func(r *Record, _ int64) error { keep(r); return nil })
+		}
+		return readVolume(c.in, func(db *badgerdb.Reader) error {
+			return db.Scan(badgerdb.Range{Prefix: []byte{keyBlock}, From: blockKey(c.first)}, func(_, value []byte) error {
+				return readBlock(string(value), func(e *entry) error {
+					if e.Seq > c.last {
+						return disk.ErrStop
+					}
+					keep(&e.Record)
+					return nil
+				})
+			})
+		})
+	})
+	return run, records, err
+}
+
+func (snap *snapshot) find(short string) (candidate, error) {
+	found, own := map[string]candidate{}, *snap
+	// A journal is named after its run, so a whole id spares the reading of the others.
+	if at := slices.IndexFunc(snap.journals, func(j *journal.Reader) bool { return j.Name == short }); at >= 0 {
+		own.journals = snap.journals[at : at+1]
+	}
+	err := own.unfoldedRuns(func(r Run, j *journal.Reader) {
+		if strings.HasPrefix(r.ID, short) || strings.HasSuffix(r.ID, short) {
+			found[r.ID] = candidate{row: row{Run: r}, waiting: j}
+		}
+	})
+	if err == nil {
+		err = snap.eachVolume(func(db *badgerdb.Reader, v badgerdb.Volume) error {
+			if _, exact := found[short]; exact {
+				return disk.ErrStop
+			}
+			for _, prefix := range [][]byte{idKey(short), tailKey(short)} {
+				seen := 0
+				err := db.Scan(badgerdb.Range{Prefix: prefix}, func(_, order []byte) error {
+					if seen++; seen > shownCandidates {
+						return disk.ErrStop
+					}
+					w, err := rowAt(db, order)
+					found[w.ID] = candidate{row: w, in: v}
+					return err
+				})
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	if c, exact := found[short]; exact || err != nil {
+		return c, err
+	}
+	ids := slices.Sorted(maps.Keys(found))
+	switch {
+	case len(ids) == 0 || short == "":
+		return candidate{}, effect.Faultf(effect.KindUsage, "no run has the id %q", short).Hintf("list them with: wfa runs")
+	case len(ids) > 1:
+		return candidate{}, effect.Faultf(effect.KindUsage, "%q fits several runs", short).
+			Hintf("give more of the id, such as %s", strings.Join(ids[max(0, len(ids)-shownCandidates):], ", "))
+	}
+	return found[ids[0]], nil
+}
+
+// unfoldedRuns visits the runs that have no row in the snapshot's chain.
+func (snap *snapshot) unfoldedRuns(visit func(Run, *journal.Reader)) error {
+	for _, j := range snap.journals {
+		open, seen := openRuns{}, 0
+		err := j.Read(func(r *Record, _ int64) error {
+			seen++
+			if w := open.note(r); w != nil && seen > j.Folded {
+				visit(w.Run, j)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, w := range open {
+			visit(w.Run, j)
+		}
+	}
+	return nil
+}
+
+// eachVolume reads the volumes newest first, letting go of the lock between them.
+func (snap *snapshot) eachVolume(read func(db *badgerdb.Reader, v badgerdb.Volume) error) error {
+	for _, v := range slices.Backward(snap.volumes) {
+		if err := readVolume(v, func(db *badgerdb.Reader) error { return read(db, v) }); err != nil {
+			return disk.UnlessStop(err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+package stores
+
+import "github.com/workflow-automator/wfa/stores/documents"
+
+// Names from package documents, for callers that do not import it yet.
+type (
+	Tx    = documents.Tx
+	Table = documents.Table
+)
+
+// The tables, and the limit of an update.
+const (
+	TableApprovals = documents.Approvals
+	TablePending   = documents.Pending
+	TableDrafts    = documents.Drafts
+	TableSchedules = documents.Schedules
+	TableState     = documents.State
+	TableLearning  = documents.Learning
+	TableRevisions = documents.Revisions
+	MaxUpdate      = documents.MaxUpdate
+)
+
+// Get is [documents.DB.Get].
+func (s *Store) Get(t Table, key string) ([]byte, error) { return s.Documents.Get(t, key) }
+
+// View is [documents.DB.View].
+func (s *Store) View(read func(*Tx) error) error { return s.Documents.View(read) }
+
+// Update is [documents.DB.Update].
+func (s *Store) Update(change func(*Tx) error) error { return s.Documents.Update(change) }

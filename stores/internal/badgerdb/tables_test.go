@@ -1,0 +1,103 @@
+package badgerdb
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+)
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// scanner is the Scan of a [Reader], or the same through badger's own API.
+type scanner = func(in Range, visit func(key, value []byte) error) error
+
+func scanWith(txn *badger.Txn) scanner {
+	return func(in Range, visit func(key, value []byte) error) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: in.Prefix, Reverse: in.Reverse})
+		defer it.Close()
+		if in.From == nil && in.Reverse {
+			in.From = append(bytes.Clone(in.Prefix), 0xff)
+		}
+		for it.Seek(in.From); it.Valid(); it.Next() {
+			check(visit(it.Item().Key(), must(it.Item().ValueCopy(nil))))
+		}
+		return nil
+	}
+}
+
+// The tables' reader knows parts of badger's format, so this also checks a new version of badger.
+func TestTablesReadWhatBadgerReads(t *testing.T) {
+	t.Parallel()
+	f := Documents(disk.Root(t.TempDir()))
+	check(os.Mkdir(f.Dir, 0o700))
+	v, random := must(f.Create(1, func(Setter) error { return nil })), rand.New(rand.NewPCG(1, 2))
+	keys := []string{"a", "b", "c"}
+	for i := 0; len(keys) < 39; i++ {
+		keys = append(keys, keys[i]+"a", keys[i]+"b", keys[i]+"\x00")
+	}
+	answers := func(get func([]byte) ([]byte, error), scan scanner) (all []string) {
+		for _, key := range keys {
+			value := must(get([]byte(key)))
+			all = append(all, fmt.Sprintf("get %q: %t %s", key, value == nil, value))
+			for _, from := range [][]byte{nil, []byte(key), []byte(key + "b")} {
+				for _, reverse := range []bool{false, true} {
+					check(scan(Range{Prefix: []byte(key), From: from, Reverse: reverse}, func(found, value []byte) error {
+						all = append(all, fmt.Sprintf("scan %q from %q, %t: %q %d %.20s", key, from, reverse, found, len(value), value))
+						return nil
+					}))
+				}
+			}
+		}
+		return all
+	}
+	for round := range 8 {
+		var want []string
+		check(v.write(func(db *badger.DB) error {
+			for range 4 * round {
+				key := []byte(keys[random.IntN(len(keys))])
+				check(db.Update(func(txn *badger.Txn) error {
+					if random.IntN(4) == 0 {
+						return txn.Delete(key)
+					}
+					return txn.Set(key, bytes.Repeat(fmt.Appendf(nil, "%08x", random.Uint32()), []int{0, 1, 400, 5000}[random.IntN(4)]))
+				}))
+			}
+			return db.View(func(txn *badger.Txn) error { want = answers((&Writer{txn: txn}).Get, scanWith(txn)); return nil })
+		}))
+		check(v.Read(func(r *Reader) error {
+			if got := answers(r.Get, r.Scan); !slices.Equal(got, want) {
+				t.Fatalf("round %d:\n got %.80q\nwant %.80q", round, got, want)
+			}
+			return nil
+		}))
+	}
+}
+
+func TestAnotherBadgerIsRefused(t *testing.T) {
+	listed := must(exec.Command("go", "list", "-m", "-f", "{{.Version}}", module).Output())
+	for used, works := range map[string]bool{strings.TrimSpace(string(listed)): true, "v4.99.0": false} {
+		err := checkVersion(&debug.BuildInfo{Deps: []*debug.Module{{Path: module, Version: used}}})
+		if works != (err == nil) || err != nil && !strings.Contains(err.Error(), used) {
+			t.Errorf("%s: %v", used, err)
+		}
+	}
+}

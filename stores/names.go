@@ -1,0 +1,56 @@
+package stores
+
+import (
+	"github.com/workflow-automator/wfa/stores/audit"
+	"github.com/workflow-automator/wfa/stores/internal/disk"
+	"github.com/workflow-automator/wfa/stores/journal"
+)
+
+// The types that callers of a store use. Each is described in its own package.
+type (
+	Record   = journal.Record
+	Kind     = journal.Kind
+	Journal  = journal.Writer
+	Run      = audit.Run
+	RunQuery = audit.RunQuery
+	Query    = audit.Query
+	Verdict  = audit.Verdict
+)
+
+// The kinds of record, and the statuses of runs, steps and effects.
+const (
+	KindRunStart      = journal.KindRunStart
+	KindRunEnd        = journal.KindRunEnd
+	KindStep          = journal.KindStep
+	KindBranch        = journal.KindBranch
+	KindIntent        = journal.KindIntent
+	KindOutcome       = journal.KindOutcome
+	KindRefusal       = journal.KindRefusal
+	KindApproval      = journal.KindApproval
+	KindPurge         = journal.KindPurge
+	KindSchedule      = journal.KindSchedule
+	KindState         = journal.KindState
+	KindWorkshop      = journal.KindWorkshop
+	KindReplay        = journal.KindReplay
+	KindUndo          = journal.KindUndo
+	StatusRunning     = journal.StatusRunning
+	StatusSuccess     = journal.StatusSuccess
+	StatusFailed      = journal.StatusFailed
+	StatusWaiting     = journal.StatusWaiting
+	StatusRefused     = journal.StatusRefused
+	StatusInterrupted = journal.StatusInterrupted
+	StatusCancelled   = journal.StatusCancelled
+	StatusSkipped     = journal.StatusSkipped
+)
+
+// IsDamage reports whether err says that the store is damaged, which [Repair] can mend.
+func IsDamage(err error) bool { return disk.IsDamage(err) }
+
+// IsJournal is [journal.IsJournal].
+func IsJournal(path string) bool { return journal.IsJournal(path) }
+
+// EndFor is [journal.Dir.EndFor].
+func (s *Store) EndFor(id string, last Record) (bool, error) { return s.journals.EndFor(id, last) }
+
+// RunFile is [journal.Dir.RunFile].
+func (s *Store) RunFile(id, name string) string { return s.journals.RunFile(id, name) }
