@@ -94,7 +94,7 @@ func TestApprovalWarnsOfAlertsThatHaveNoChannel(t *testing.T) {
 	p.configure(func(config string) string { return strings.Replace(config, "default = 'team'", "", 1) })
 	for source, want := range map[string]bool{`workflow { schedule = "hourly" }`: true, `workflow { schedule = "hourly", notify = "team" }`: false} {
 		p.approve(source)
-		warnings, err := p.Schedules().Forebodings("job")
+		warnings, err := p.Schedules().Warnings("job")
 		p.check(err)
 		if strings.Contains(fmt.Sprint(warnings), "nobody will hear") != want {
 			t.Errorf("%s: %v", source, warnings)

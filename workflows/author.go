@@ -22,11 +22,11 @@ type Fix = author.Fix
 // Author has the model write a workflow in restricted mode, saves it, and returns its plan.
 // The file must be new; if it is "", the workflow's name gives one. Nothing is run or approved.
 func (e *Engine) Author(ctx context.Context, wish, file string, o AuthorOptions) (*guard.Plan, error) {
-	return author.NewFile(ctx, e.core, wish, file, author.Options(o))
+	return author.NewFile(ctx, e.parts, wish, file, author.Options(o))
 }
 
 // ProposeFix has the model read a failed run's log and its workflow's main file, and returns
 // the change that it proposes. advice may be "". Nothing is written, run or approved.
 func (e *Engine) ProposeFix(ctx context.Context, id, advice string, o AuthorOptions) (*Fix, error) {
-	return author.ProposeFix(ctx, e.core, id, advice, author.Options(o))
+	return author.ProposeFix(ctx, e.parts, id, advice, author.Options(o))
 }

@@ -13,7 +13,7 @@ import (
 // One that another requires is checked as a part of that. The error is for a
 // workflow that cannot be found.
 func (e *Engine) Check(filesOrNames ...string) ([]effect.Problem, error) {
-	return check.Files(e.core, filesOrNames...)
+	return check.Files(e.parts, filesOrNames...)
 }
 
 // TestResult is how one test went.
@@ -22,16 +22,16 @@ type TestResult = luatest.Result
 // Test runs a test file, in which stubs answer every effect. Nothing is
 // recorded. The error is for a file that is no test, or a context that ended.
 func (e *Engine) Test(ctx context.Context, file string) ([]TestResult, error) {
-	return check.Test(ctx, e.core, file)
+	return check.Test(ctx, e.parts, file)
 }
 
 // FindWorkflows replaces each folder among names by the Lua files below it, and each SKILL.md that holds
 // a workflow. It passes over hidden files and node_modules. Finding nothing is an error.
 func (e *Engine) FindWorkflows(names ...string) ([]string, error) {
-	return check.FindWorkflows(e.core, names...)
+	return check.FindWorkflows(e.parts, names...)
 }
 
 // FindTests is [Engine.FindWorkflows] for the files that end in _test.lua.
 func (e *Engine) FindTests(names ...string) ([]string, error) {
-	return check.FindTests(e.core, names...)
+	return check.FindTests(e.parts, names...)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/workflows/internal/daemon"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 // DaemonOptions say how schedules are run.
@@ -23,19 +24,19 @@ type DaemonOptions struct {
 // Daemon runs schedules and triggers, and sends what alerts are due, until ctx
 // ends. It then lets the jobs under way finish.
 func (e *Engine) Daemon(ctx context.Context, o DaemonOptions) error {
-	return daemon.Run(ctx, e.core, daemon.Options(o))
+	return daemon.Run(ctx, e.parts, daemon.Options(o))
 }
 
 // Tick runs what is due now, and returns when that is done.
 func (e *Engine) Tick(ctx context.Context, o DaemonOptions) error {
-	return daemon.Tick(ctx, e.core, daemon.Options(o))
+	return daemon.Tick(ctx, e.parts, daemon.Options(o))
 }
 
 // RunDue runs the one job of the workflow at a canonical path that has waited
 // longest by upTo, if there is one and no other is running. Any number of
 // processes may call it at once. A run that fails is told of, and is no error.
 func (e *Engine) RunDue(ctx context.Context, path string, upTo time.Time, log func(line string)) error {
-	return daemon.RunDue(ctx, e.core, path, upTo, log)
+	return runs.RunDue(ctx, e.parts, path, upTo, log)
 }
 
 // RunJobProcess runs the process of a job to its end. If that is stuck even before its run starts, it is killed.
@@ -43,12 +44,12 @@ func (e *Engine) RunJobProcess(job *exec.Cmd) error {
 	if err := job.Start(); err != nil {
 		return err
 	}
-	defer e.core.Guard.LeaseJob(job.Process.Pid)()
+	defer e.parts.Guard.LeaseJob(job.Process.Pid)()
 	return job.Wait()
 }
 
 // Backstop kills each [Options.Dedicated] process that outlives its time limit, with its programs, until stop
 // is called. The run is recorded as timed out, and reported. [Engine.Daemon] and [Engine.Tick] do this themselves.
 func (e *Engine) Backstop(ctx context.Context, log func(line string)) (stop func()) {
-	return daemon.Backstop(ctx, e.core, log)
+	return daemon.Backstop(ctx, e.parts, log)
 }

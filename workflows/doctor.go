@@ -30,7 +30,7 @@ func Doctor(ctx context.Context, o Options) []Checkup {
 		return doctor.Unopened(folders.Data, err)
 	}
 	defer e.Close()
-	return doctor.Examine(ctx, e.core)
+	return doctor.Examine(ctx, e.parts)
 }
 
 // Repair sets the damaged parts of the store aside, so that wfa can go on without a backup.

@@ -35,9 +35,9 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // Options set up an engine. The zero value is what the wfa command uses when headless.
@@ -66,7 +66,7 @@ type Options struct {
 }
 
 // Engine is safe for concurrent use, and any number of engines and processes may share one home.
-type Engine struct{ core *core.Core }
+type Engine struct{ parts *engine.Parts }
 
 // Open reads the config, and makes the data folder if need be.
 func Open(o Options) (*Engine, error) {
@@ -76,44 +76,45 @@ func Open(o Options) (*Engine, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	c := &core.Core{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: guard.Settings{Environ: o.Environ, Now: o.Now}}
-	c.Settings.Dedicated, c.Settings.Stopping = o.Dedicated, o.Stopping
-	getenv := c.Settings.Getenv
+	parts := &engine.Parts{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: guard.Settings{Environ: o.Environ, Now: o.Now}}
+	parts.Settings.Dedicated, parts.Settings.Stopping = o.Dedicated, o.Stopping
+	getenv := parts.Settings.Getenv
 	var err error
-	if c.Dir, err = filepath.Abs(o.Dir); err != nil {
+	if parts.Dir, err = filepath.Abs(o.Dir); err != nil {
 		return nil, effect.Faultf(effect.KindUsage, "cannot tell the working folder: %v", err)
 	}
-	if c.Folders, err = config.Locate(cmp.Or(o.Home, getenv("WFA_HOME")), getenv); err != nil {
+	if parts.Folders, err = config.Locate(cmp.Or(o.Home, getenv("WFA_HOME")), getenv); err != nil {
 		return nil, err
 	}
-	if c.Config, err = config.Load(c.Folders.Config); err != nil {
+	if parts.Config, err = config.Load(parts.Folders.Config); err != nil {
 		return nil, err
 	}
-	c.Config.AdoptKeys(getenv)
-	all, err := allModules(c.Config, o.Modules)
+	parts.Config.AdoptKeys(getenv)
+	all, err := allModules(parts.Config, o.Modules)
 	if err != nil {
 		return nil, err
 	}
-	if c.Store, err = stores.Open(c.Folders.Data); err != nil {
+	if parts.Store, err = stores.Open(parts.Folders.Data); err != nil {
 		return nil, err
 	}
-	c.Store.Retain(c.Config.Retention())
-	configureGuard(c)
-	c.Guard = guard.New(c.Store, c.Settings)
-	c.Lua = script.Runtime{Modules: all, MaxMemory: c.Config.Runs.MaxMemory.Bytes, Around: guard.Parsing[[]luart.Value]}
-	c.Board = &schedule.Board{Store: c.Store, Guard: c.Guard, Now: o.Now, Home: c.Guard.Home()}
-	c.Office = &alert.Office{
-		Store: c.Store, Guard: c.Guard, Board: c.Board, Now: o.Now, Channels: c.Config.Messages(), Dashboard: c.Settings.DashboardURL,
-		Threshold: c.Config.Alerts.AfterFailures, Remind: c.Config.Alerts.Remind.Duration,
-		Wake: func() error { return c.Board.Stamp(schedule.StampAlerts) },
+	parts.Store.Retain(parts.Config.Retention())
+	configureGuard(parts)
+	parts.Guard = guard.New(parts.Store, parts.Settings)
+	parts.Lua = script.Runtime{Modules: all, MaxMemory: parts.Config.Runs.MaxMemory.Bytes, Around: guard.Parsing[[]luart.Value]}
+	parts.Timetables = &timetable.Store{DB: parts.Store, Guard: parts.Guard, Now: o.Now, Home: parts.Guard.Home()}
+	parts.Alerts = &alert.Sender{
+		Store: parts.Store, Guard: parts.Guard, Timetables: parts.Timetables, Now: o.Now, Channels: parts.Config.Messages(), Dashboard: parts.Settings.DashboardURL,
+		Threshold: parts.Config.Alerts.AfterFailures, Remind: parts.Config.Alerts.Remind.Duration,
 	}
-	return &Engine{c}, nil
+	e := &Engine{parts}
+	parts.Workshop = e.Workshop
+	return e, nil
 }
 
-func configureGuard(c *core.Core) {
-	s, file := &c.Settings, c.Config
-	homes := []config.Folders{c.Folders}
-	if usual, err := config.Locate("", s.Getenv); err == nil && usual != c.Folders {
+func configureGuard(parts *engine.Parts) {
+	s, file := &parts.Settings, parts.Config
+	homes := []config.Folders{parts.Folders}
+	if usual, err := config.Locate("", s.Getenv); err == nil && usual != parts.Folders {
 		homes = append(homes, usual)
 	}
 	for _, f := range homes {
@@ -123,8 +124,8 @@ func configureGuard(c *core.Core) {
 	s.SensitiveSites, s.Secrets = file.Guard.SensitiveSites, file.Secrets
 	s.TTL, s.NoSeals = file.Approvals.TTL.Duration, !file.Approvals.AllowSeal
 	s.RequestTTL, s.UndoSize = file.Approvals.RequestTTL.Duration, file.Undo.MaxSize.Bytes
-	s.Browser, s.Uses, s.MaxOutput = file.Browser.Path, c.LookUpUse, file.Runs.MaxOutput.Bytes
-	s.DashboardDir, s.DashboardURL = filepath.Join(c.Folders.Data, "dashboard"), file.Dashboard.BaseURL.Address
+	s.Browser, s.Uses, s.MaxOutput = file.Browser.Path, parts.LookUpUse, file.Runs.MaxOutput.Bytes
+	s.DashboardDir, s.DashboardURL = filepath.Join(parts.Folders.Data, "dashboard"), file.Dashboard.BaseURL.Address
 }
 
 // printer does not fail a run whose reader has gone, since the log has the line too.
@@ -151,7 +152,7 @@ func allModules(c *config.Config, extra []luart.Module) ([]luart.Module, error) 
 }
 
 // Close ends the use of the engine. Runs under way finish their records.
-func (e *Engine) Close() error { return e.core.Store.Close() }
+func (e *Engine) Close() error { return e.parts.Store.Close() }
 
 // Folders returns the path of the config file, which need not exist, and of the data folder.
-func (e *Engine) Folders() (config, data string) { return e.core.Folders.Config, e.core.Folders.Data }
+func (e *Engine) Folders() (config, data string) { return e.parts.Folders.Config, e.parts.Folders.Data }

@@ -4,33 +4,33 @@ import (
 	"iter"
 
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/history"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 // Runs lists runs, newest first. The query's Workflow may be a name or a file.
 func (e *Engine) Runs(q stores.RunQuery) ([]stores.Run, error) {
-	return history.Runs(e.core, q)
+	return runs.List(e.parts, q)
 }
 
 // RunLog returns the log of a run, given by its id or a unique start or end of that, or as "last".
 func (e *Engine) RunLog(id string) (*Run, error) {
-	run, _, err := history.Log(e.core, id)
+	run, _, err := runs.Log(e.parts, id)
 	return run, err
 }
 
 // Records yields the audit's records as they are stored. The query's Workflow
 // may be a name or a file, and its Run a unique start or end of an id.
 func (e *Engine) Records(q stores.Query) iter.Seq2[stores.Record, error] {
-	return history.Records(e.core, q)
+	return runs.Records(e.parts, q)
 }
 
 // Audit is [Engine.Records], newest first, with one record for each step and
 // effect: its outcome or, where none was recorded, its start.
 func (e *Engine) Audit(q stores.Query) iter.Seq2[stores.Record, error] {
-	return history.Audit(e.core, q)
+	return runs.Audit(e.parts, q)
 }
 
 // Verify checks the audit's chain. expectHead is "" or a head hash from an earlier time.
 func (e *Engine) Verify(expectHead string) (stores.Verdict, error) {
-	return e.core.Store.Verify(expectHead)
+	return e.parts.Store.Verify(expectHead)
 }

@@ -4,8 +4,7 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
-	"github.com/workflow-automator/wfa/workflows/internal/daemon"
-	"github.com/workflow-automator/wfa/workflows/internal/launch"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 // ResumeOptions say how a run is resumed or undone.
@@ -33,7 +32,7 @@ func (e *Engine) following(o ResumeOptions) guard.Options {
 // makes a new run, which takes the results of finished effects from the earlier ones.
 // The id may be that of any of them. If nothing could start, the log is nil or has no ID.
 func (e *Engine) Resume(ctx context.Context, id string, o ResumeOptions) (*Run, error) {
-	return launch.Resume(ctx, e.core, id, o.Latest, o.Inputs, e.following(o))
+	return runs.Resume(ctx, e.parts, id, o.Latest, o.Inputs, e.following(o))
 }
 
 // UndoOptions say how a run is undone.
@@ -46,7 +45,7 @@ type UndoOptions struct {
 // Undo reverses a run, together with those that resumed it. That makes a new run, whose
 // Undo lists what was reversed and what was not. With nothing left to reverse, the log is nil.
 func (e *Engine) Undo(ctx context.Context, id string, o UndoOptions) (*Run, error) {
-	return launch.Undo(ctx, e.core, id, o.Agree, o.Inputs, e.following(o.ResumeOptions))
+	return runs.Undo(ctx, e.parts, id, o.Agree, o.Inputs, e.following(o.ResumeOptions))
 }
 
 // RetryOptions say how a failed event is run again. All but Again and Latest are as in [RunOptions].
@@ -64,7 +63,7 @@ type RetryOptions struct {
 // Retry runs the file or webhook call that a run failed to handle again: from the top, with the script
 // as it is now. The id may be that of any run that has tried it. If nothing could start, the log may be nil.
 func (e *Engine) Retry(ctx context.Context, id string, o RetryOptions) (*Run, error) {
-	return daemon.Retry(ctx, e.core, id, o.Latest, guard.Options{
+	return runs.Retry(ctx, e.parts, id, o.Latest, guard.Options{
 		Approver: e.approver(o.Approver, o.Headless), Answers: guard.Answers{Again: o.Again}, Headed: o.Headed, Observe: o.Observe,
 	})
 }
@@ -75,7 +74,7 @@ func (e *Engine) Pending() ([]*guard.Request, error) { return e.Status().Pending
 
 // Dismiss gives up a failed event, or the wait of a parked run, which frees its schedule.
 // [Engine.Restore] takes that back. Until then a resume asks first, unless it has [guard.Answers.Stale].
-func (e *Engine) Dismiss(id string) (*guard.Request, error) { return launch.Dismiss(e.core, id, false) }
+func (e *Engine) Dismiss(id string) (*guard.Request, error) { return runs.Dismiss(e.parts, id, false) }
 
 // Restore takes back the dismissal of one of [status.Service.Dismissed]. It waits again, and nothing runs.
-func (e *Engine) Restore(id string) (*guard.Request, error) { return launch.Restore(e.core, id) }
+func (e *Engine) Restore(id string) (*guard.Request, error) { return runs.Restore(e.parts, id) }

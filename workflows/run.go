@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
-	"github.com/workflow-automator/wfa/workflows/internal/launch"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 type (
 	// Run is the log of a run.
-	Run = runner.Log
+	Run = runlog.Log
 	// Step is a step in a [Run].
-	Step = runner.Step
+	Step = runlog.Step
 )
 
 // RunOptions say how one run goes.
@@ -44,7 +44,7 @@ type RunOptions struct {
 
 // Plan reads a workflow, given by its file or its name. Inputs may be nil.
 func (e *Engine) Plan(fileOrName string, inputs map[string]any) (*guard.Plan, error) {
-	return e.core.PlanNamed(fileOrName, inputs)
+	return e.parts.PlanNamed(fileOrName, inputs)
 }
 
 // Run runs a workflow, given by its file or its name. The error is nil only if
@@ -59,23 +59,23 @@ func (e *Engine) Run(ctx context.Context, fileOrName string, o RunOptions) (*Run
 		Approver: e.approver(o.Approver, o.Headless), Step: o.Step, Dev: o.Dev, DryRun: o.DryRun, Seal: o.Seal, Headed: o.Headed, Observe: o.Observe,
 	}
 	if o.Terms != nil {
-		options = launch.OnTerms(e.core, options, *o.Terms)
+		options = runs.OnTerms(e.parts, options, *o.Terms)
 	}
-	return launch.Run(ctx, e.core, fileOrName, o.Inputs, options)
+	return runs.Run(ctx, e.parts, fileOrName, o.Inputs, options)
 }
 
 func (e *Engine) approver(given guard.Approver, headless bool) guard.Approver {
 	if headless {
 		return nil
 	}
-	return e.core.ApproverOr(given)
+	return e.parts.ApproverOr(given)
 }
 
 // Cancel asks a live run, in whichever process, to stop as it would at Ctrl-C. It does not wait for that.
-func (e *Engine) Cancel(id string) error { return e.core.Guard.Cancel(id) }
+func (e *Engine) Cancel(id string) error { return e.parts.Guard.Cancel(id) }
 
 // Locate returns the canonical path of a workflow, given by its file or its name.
 func (e *Engine) Locate(fileOrName string) (string, error) {
-	target, err := e.core.Locate(fileOrName)
-	return target.Path, err
+	src, err := e.parts.Locate(fileOrName)
+	return src.ID, err
 }

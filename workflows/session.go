@@ -24,6 +24,6 @@ type SessionOptions struct {
 // NewSession starts a session, which the caller closes.
 func (e *Engine) NewSession(o SessionOptions) (*Session, error) {
 	return session.New(session.Config{
-		Core: e.core, Options: guard.Options{Approver: e.core.ApproverOr(o.Approver), Observe: o.Observe}, Workflow: o.Workflow, Inputs: o.Inputs,
+		Parts: e.parts, Options: guard.Options{Approver: e.parts.ApproverOr(o.Approver), Observe: o.Observe}, Workflow: o.Workflow, Inputs: o.Inputs,
 	})
 }

@@ -5,8 +5,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/launch"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
 
@@ -19,14 +19,14 @@ func outdated(what, outcome string) error {
 
 // stillShown checks that a workflow has a seal, or its review a fingerprint, and that it takes the inputs.
 // It returns the review with those inputs, which may grant their folders.
-func stillShown(c *core.Core, fileOrName, shown string, inputs map[string]any, outcome string) (*guard.Review, error) {
-	bare, err := c.Review(fileOrName, nil)
+func stillShown(parts *engine.Parts, fileOrName, shown string, inputs map[string]any, outcome string) (*guard.Review, error) {
+	bare, err := parts.Review(fileOrName, nil)
 	if err != nil {
 		return nil, err
 	}
 	r := bare
 	if len(inputs) > 0 && (shown == bare.Fingerprint() || shown == bare.Plan.Seal) {
-		if r, err = c.Review(fileOrName, inputs); err != nil {
+		if r, err = parts.Review(fileOrName, inputs); err != nil {
 			return nil, err
 		}
 	}
@@ -38,7 +38,7 @@ func stillShown(c *core.Core, fileOrName, shown string, inputs map[string]any, o
 
 // readyAsShown says why a form cannot start its run, before there is a failed run to show for it.
 func (e *Engine) readyAsShown(fileOrName string, o RunOptions) error {
-	r, err := stillShown(e.core, fileOrName, o.Shown, o.Inputs, "nothing ran")
+	r, err := stillShown(e.parts, fileOrName, o.Shown, o.Inputs, "nothing ran")
 	if err != nil {
 		return err
 	}
@@ -50,24 +50,31 @@ func (e *Engine) readyAsShown(fileOrName string, o RunOptions) error {
 	return nil
 }
 
+// ApproveShown approves a workflow on a yes to a review that a person saw earlier, such as on a web page.
+// That counts only while the review has the same [guard.Review.Fingerprint]. The review is that of
+// [status.Service.Profile], so the workflow's schedules keep the PATH that they were set up with.
+func (e *Engine) ApproveShown(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms) (*guard.Approval, error) {
+	return e.ApproveShownWith(ctx, fileOrName, fingerprint, terms, nil)
+}
+
 // ApproveShownWith is [Engine.ApproveShown] with inputs, of which the paths have their folders granted.
 func (e *Engine) ApproveShownWith(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms, inputs map[string]any) (*guard.Approval, error) {
-	if len(inputs) == 0 {
-		return e.ApproveShown(ctx, fileOrName, fingerprint, terms)
-	}
-	target, err := e.core.Locate(fileOrName)
+	src, err := e.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	there, err := e.core.AsScheduled(target.Path)
+	there, err := e.parts.AsScheduled(src.ID)
 	if err != nil {
 		return nil, err
 	}
-	r, err := stillShown(there, target.Path, fingerprint, inputs, "nothing was approved")
-	if err != nil {
-		return nil, err
+	if len(inputs) > 0 { // the person saw the review without them
+		r, err := stillShown(there, src.ID, fingerprint, inputs, "nothing was approved")
+		if err != nil {
+			return nil, err
+		}
+		fingerprint = r.Fingerprint()
 	}
-	approval, _, err := (&Engine{there}).Approve(ctx, target.Path, ApproveOptions{Terms: terms, Inputs: inputs, Approver: yesTo(r.Fingerprint())})
+	approval, _, err := approve(ctx, there, src.ID, ApproveOptions{Terms: terms, Inputs: inputs, Approver: yesTo(fingerprint)})
 	return approval, err
 }
 
@@ -85,7 +92,7 @@ func yesTo(fingerprint string) guard.Approver {
 
 // DismissShown is [Engine.Dismiss] for that very run. It refuses one that has been resumed or tried again since.
 func (e *Engine) DismissShown(id string) (*guard.Request, error) {
-	return launch.Dismiss(e.core, id, true)
+	return runs.Dismiss(e.parts, id, true)
 }
 
 // PauseShown pauses the schedules of the workflow at a canonical path or, with paused false, resumes them.
@@ -105,10 +112,10 @@ func (e *Engine) PauseShown(path, version string, paused bool) ([]*schedules.Sch
 
 // AckShown acknowledges the one alert of the workflow at a canonical path that has the given [Incident.Version].
 func (e *Engine) AckShown(path, version string) (Incident, error) {
-	if err := e.core.Guard.OutsideRun(); err != nil {
+	if err := e.parts.Guard.OutsideRun(); err != nil {
 		return Incident{}, err
 	}
-	acked, err := e.core.Office.AckIf(path, func(in *Incident) bool { return in.Version() == version })
+	acked, err := e.parts.Alerts.AckIf(path, func(in *Incident) bool { return in.Version() == version })
 	if len(acked) > 0 {
 		return acked[0], err
 	} else if err == nil {

@@ -367,7 +367,7 @@ func TestApprovalRefusesAScheduleThatWouldAlwaysBlock(t *testing.T) {
 	p.wantState()
 
 	p.check(p.tryApprove(`workflow { schedule = "0 9 1-7 6 1" }`, guard.Terms{}))
-	warnings, err := p.Schedules().Forebodings("job")
+	warnings, err := p.Schedules().Warnings("job")
 	p.check(err)
 	contains(t, fmt.Sprint(warnings), "after the approval has expired", "nothing is running schedules", "day")
 }

@@ -6,26 +6,26 @@ import (
 	"path/filepath"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Service is safe for concurrent use. Get it from workflows.Engine.ForAgents.
-type Service struct{ core *core.Core }
+type Service struct{ parts *engine.Parts }
 
 // New is for package workflows.
-func New(c *core.Core) *Service { return &Service{c} }
+func New(parts *engine.Parts) *Service { return &Service{parts} }
 
 // Locate returns the canonical path of a workflow, given by its file or its name. It refuses
 // what is plainly no workflow, since the errors of one quote its lines.
 func (sv *Service) Locate(fileOrName string) (string, error) {
-	target, err := sv.core.Locate(fileOrName)
-	path := target.Path
-	if err != nil || filepath.Ext(path) == ".lua" || inSkillFormat(path) {
+	src, err := sv.parts.Locate(fileOrName)
+	path := src.ID
+	if err != nil || filepath.Ext(path) == ".lua" || inSkillFormat(src) {
 		return path, err
 	}
-	known, err := sv.core.Known()
+	known, err := sv.parts.Known()
 	if _, ok := known[path]; ok || err != nil {
 		return path, err
 	}
@@ -34,8 +34,8 @@ func (sv *Service) Locate(fileOrName string) (string, error) {
 }
 
 // inSkillFormat reports whether a file has the name of a WorkflowSkill file, and a workflow block or a key of the bare YAML.
-func inSkillFormat(path string) bool {
-	source, err := script.Read(filepath.Split(path))
+func inSkillFormat(src workflow.Source) bool {
+	source, err := src.Read(src.Main)
 	text := string(source.Text)
-	return err == nil && skill.Named(path) && (skill.HasBlock(text) || skill.Extension(text) == ".yaml")
+	return err == nil && skill.Named(src.Main) && (skill.HasBlock(text) || skill.Extension(text) == ".yaml")
 }

@@ -10,8 +10,9 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // The tools that [Service.Call] takes.
@@ -25,25 +26,25 @@ const (
 // object. It is audited as a run under the tool's name. It holds the config's [agents] allowance and
 // what a person has granted to that name, and for more it asks the approver, which stands in for the engine's.
 func (sv *Service) Call(ctx context.Context, tool string, args any, approver guard.Approver) (json.RawMessage, error) {
-	call, target, err := sv.directCall(tool, args)
+	call, src, err := sv.directCall(tool, args)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sv.core.PlanProgram(target, call, nil)
+	plan, err := sv.parts.PlanProgram(src, call, nil)
 	if err != nil {
 		return nil, err
 	}
-	options := guard.Options{Approver: sv.core.ApproverOr(approver), Allowance: guard.Grants{}}
-	for _, model := range sv.core.Config.Agents.AllowedModels {
+	options := guard.Options{Approver: sv.parts.ApproverOr(approver), Allowance: guard.Grants{}}
+	for _, model := range sv.parts.Config.Agents.AllowedModels {
 		options.Allowance = append(options.Allowance, guard.Grant{Kind: llm.Use, Value: model})
 	}
-	run, err := runner.Run(ctx, sv.core.Guard, plan, options, sv.core.Print)
+	run, err := runs.RunPlan(ctx, sv.parts, plan, options)
 	if err != nil {
 		return nil, err
 	}
 	if fault := run.Error; fault != nil {
 		if fault.Place = (effect.Place{}); fault.Kind == effect.KindWaiting {
-			fault.Hint += "\nor list it under [agents] in " + sv.core.Folders.Config
+			fault.Hint += "\nor list it under [agents] in " + sv.parts.Folders.Config
 		}
 		return nil, fault
 	}
@@ -57,10 +58,10 @@ type directCall struct {
 	args, result luart.Value
 }
 
-func (sv *Service) directCall(tool string, args any) (call *directCall, target runner.Target, err error) {
+func (sv *Service) directCall(tool string, args any) (call *directCall, src workflow.Source, err error) {
 	content, err := skill.Single(tool)
 	if err != nil {
-		return nil, target, err
+		return nil, src, err
 	}
 	call = &directCall{}
 	data, err := json.Marshal(args)
@@ -68,23 +69,23 @@ func (sv *Service) directCall(tool string, args any) (call *directCall, target r
 		call.args, err = luart.DecodeJSON(string(data))
 	}
 	if err != nil {
-		return nil, target, effect.Faultf(effect.KindUsage, "the arguments of %s: %v", tool, err)
+		return nil, src, effect.Faultf(effect.KindUsage, "the arguments of %s: %v", tool, err)
 	}
 	path, err := sv.keepInline(filepath.Join(stores.InlineTools, tool+".yaml"), content)
 	if err != nil {
-		return nil, target, err
+		return nil, src, err
 	}
 	// The file is only for a person to approve: whatever happens to it, these bytes run.
-	call.Skill = skill.Read(luart.Source{Name: filepath.Base(path), Text: []byte(content)}, sv.core.Tools())
+	call.Skill = skill.Read(luart.Source{Name: filepath.Base(path), Text: []byte(content)}, sv.parts.Tools())
 	if tool != ToolLLM {
-		call.Outline().Header.AllowedSites = sv.core.Config.Agents.AllowedSites
+		call.Outline().Header.AllowedSites = sv.parts.Config.Agents.AllowedSites
 	}
-	return call, runner.Target{File: path, Path: path}, call.Err()
+	return call, workflow.FromFile(path, path), call.Err()
 }
 
-// Execute implements [runner.Program].
-func (c *directCall) Execute(ctx context.Context, _ runner.Env) (luart.Value, error) {
-	outputs, err := c.Skill.Execute(ctx, runner.Env{Inputs: c.args})
+// Execute implements [workflow.Program].
+func (c *directCall) Execute(ctx context.Context, _ workflow.Env) (luart.Value, error) {
+	outputs, err := c.Skill.Execute(ctx, workflow.Env{Inputs: c.args})
 	c.result = outputs.Get("result")
 	return luart.Value{}, err
 }

@@ -10,12 +10,11 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/check"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Validation is what [Service.Validate] finds.
@@ -34,15 +33,15 @@ func (v Validation) Valid() bool {
 
 // Validate is wfa check for the text of a Lua script or a WorkflowSkill file.
 func (sv *Service) Validate(content string) (v Validation, err error) {
-	err = sv.stage(content, func(target runner.Target) error {
-		if v.Problems, _ = check.File(sv.core, target); !v.Valid() {
+	err = sv.stage(content, func(src workflow.Source) error {
+		if v.Problems, _ = check.File(sv.parts, src); !v.Valid() {
 			return nil
 		}
-		program, err := sv.core.Load(target.Path)
+		program, err := sv.parts.Load(src)
 		if err != nil {
 			return err
 		}
-		v.Name = cmp.Or(program.Outline().Header.Name, target.Name())
+		v.Name = cmp.Or(program.Outline().Header.Name, src.Name())
 		if s, ok := program.(*skill.Skill); ok {
 			v.Steps = s.Types()
 			return nil
@@ -60,13 +59,13 @@ func (sv *Service) Validate(content string) (v Validation, err error) {
 // its path. The same text gets the same path, and so finds its approval and state again.
 // It never overwrites an edit that a person made there.
 func (sv *Service) Save(content string) (path string, err error) {
-	err = sv.stage(content, func(target runner.Target) error {
-		plan, err := sv.core.Plan(target, nil)
+	err = sv.stage(content, func(src workflow.Source) error {
+		plan, err := sv.parts.Plan(src, nil)
 		if err != nil {
 			return err
 		}
-		name := filepath.Join(plan.Seal[:stores.InlineSeal], target.File)
-		saved := filepath.Join(filepath.Dir(filepath.Dir(target.Path)), name)
+		name := filepath.Join(plan.Seal[:stores.InlineSeal], src.File)
+		saved := filepath.Join(filepath.Dir(src.Dir), name)
 		if there, err := os.ReadFile(saved); err == nil && string(there) != content {
 			return effect.Faultf(effect.KindUsage, "this content was saved before, and that file has been edited since").
 				Hintf("use the edited version, by its path: %s\nor have a person remove that file", saved)
@@ -85,8 +84,8 @@ func cannotSave(err error) error {
 }
 
 // stage gives content a file, alone in its folder, for as long as use takes.
-func (sv *Service) stage(content string, use func(runner.Target) error) error {
-	folder, err := sv.core.Store.InlineFolder()
+func (sv *Service) stage(content string, use func(workflow.Source) error) error {
+	folder, err := sv.parts.Store.InlineFolder()
 	if err != nil {
 		return cannotSave(err)
 	}
@@ -94,18 +93,18 @@ func (sv *Service) stage(content string, use func(runner.Target) error) error {
 		return cannotSave(err)
 	}
 	defer os.RemoveAll(folder)
-	name := core.InlineName + sv.extension(folder, content)
-	target := runner.Target{File: name, Path: filepath.Join(folder, name)}
-	if err := os.WriteFile(target.Path, []byte(content), 0o600); err != nil {
+	name := engine.InlineName + sv.extension(folder, content)
+	src := workflow.FromFile(name, filepath.Join(folder, name))
+	if err := os.WriteFile(src.ID, []byte(content), 0o600); err != nil {
 		return cannotSave(err)
 	}
-	return use(target)
+	return use(src)
 }
 
 // extension tells the language of content. A Lua script may quote YAML or Markdown, and neither of those is valid Lua.
 func (sv *Service) extension(folder, content string) string {
 	if other := skill.Extension(content); other != "" {
-		if _, err := sv.core.Lua.Survey(folder, luart.Source{Name: core.InlineName, Text: []byte(content)}); err != nil {
+		if _, err := sv.parts.Lua.Load(sv.parts.SourceOf(filepath.Join(folder, engine.InlineName)).WithText(content)); err != nil {
 			return other
 		}
 	}
@@ -114,7 +113,7 @@ func (sv *Service) extension(folder, content string) string {
 
 // keepInline makes sure that a file below the inline folder holds content.
 func (sv *Service) keepInline(name, content string) (string, error) {
-	folder, err := sv.core.Store.InlineFolder()
+	folder, err := sv.parts.Store.InlineFolder()
 	if err != nil {
 		return "", cannotSave(err)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
-	"github.com/workflow-automator/wfa/workflows/internal/launch"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
 
@@ -20,10 +20,10 @@ type RunOptions struct {
 
 // Run is workflows.Engine.Run for the agent with that name. A workflow that someone else
 // has paused runs only on the person's yes. Without that the log is nil.
-func (sv *Service) Run(ctx context.Context, agent, fileOrName string, o RunOptions) (*runner.Log, error) {
+func (sv *Service) Run(ctx context.Context, agent, fileOrName string, o RunOptions) (*runlog.Log, error) {
 	path, err := sv.Locate(fileOrName)
 	if err == nil && !o.DryRun {
-		err = schedules.New(sv.core).ForAgent(agent, o.Person).MayRun(ctx, path)
+		err = schedules.New(sv.parts).ForAgent(agent, o.Person).MayRun(ctx, path)
 	}
 	if err != nil {
 		return nil, err
@@ -32,5 +32,5 @@ func (sv *Service) Run(ctx context.Context, agent, fileOrName string, o RunOptio
 	if o.Person != nil { // whoever it is, they did not start this run, so it must not pass for an operator's
 		options.Approver = guard.ApproverFunc(o.Person.Ask)
 	}
-	return launch.Run(ctx, sv.core, path, o.Inputs, options)
+	return runs.Run(ctx, sv.parts, path, o.Inputs, options)
 }

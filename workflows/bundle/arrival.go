@@ -10,28 +10,28 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/history"
-	"github.com/workflow-automator/wfa/workflows/internal/launch"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Arrival is a bundle whose signature holds, unpacked for one run on this machine.
 type Arrival struct {
-	core    *core.Core
+	parts   *engine.Parts
 	carried *guard.Carried
 	terms
 }
 
 // Unpack checks that a trusted key signed b, and lays its files out beside the data folder. A refusal is audited.
 func (sv *Service) Unpack(b *guard.Bundle, trusted []guard.Key) (*Arrival, error) {
-	carried, err := guard.Unpack(b, trusted, filepath.Join(filepath.Dir(sv.core.Folders.Data), "bundles"))
+	carried, err := guard.Unpack(b, trusted, filepath.Join(filepath.Dir(sv.parts.Folders.Data), "bundles"))
 	if err != nil {
-		sv.core.Guard.Abort("a bundle", "", guard.Options{}, err)
+		sv.parts.Guard.Abort("a bundle", "", guard.Options{}, err)
 		return nil, err
 	}
-	a := &Arrival{core: sv.core, carried: carried, terms: terms{Timetable: &Timetable{}}}
+	a := &Arrival{parts: sv.parts, carried: carried, terms: terms{Timetable: &Timetable{}}}
 	return a, json.Unmarshal(carried.Rider, &a.terms)
 }
 
@@ -51,30 +51,30 @@ type Options struct {
 
 // Run runs the workflow headless, on the approval that it came with. If nothing could start, the log has no ID.
 // Following a run that has succeeded gives that run's log.
-func (a *Arrival) Run(ctx context.Context, o Options) *runner.Log {
+func (a *Arrival) Run(ctx context.Context, o Options) *runlog.Log {
 	path := a.carried.Path
-	c := a.core.At(schedule.Site{Dir: filepath.Dir(path), PATH: a.core.Settings.Getenv("PATH")})
+	parts := a.parts.At(timetable.Site{Dir: filepath.Dir(path), PATH: a.parts.Settings.Getenv("PATH")})
 	a.carried.Keeper, a.carried.Resume = o.Keeper, o.Resume
 	options := guard.Options{Carried: a.carried, Answers: o.Answers, Observe: o.Observe}
 	if o.Entry != 0 {
 		options.Cause = "scheduled"
 	}
-	var run *runner.Log
+	var run *runlog.Log
 	var err error
 	if o.Follows == "" {
-		run = launch.Execute(ctx, c, runner.Target{File: filepath.Base(path), Path: path}, o.Inputs, options)
-	} else if run, err = follow(ctx, c, o.Follows, options); err != nil {
+		run = runs.Execute(ctx, parts, workflow.FromFile(filepath.Base(path), path), o.Inputs, options)
+	} else if run, err = follow(ctx, parts, o.Follows, options); err != nil {
 		fault := effect.AsFault(err, effect.KindStorage)
-		run = &runner.Log{Workflow: a.carried.Workflow(), Status: guard.StatusOf(fault), Error: fault}
+		run = &runlog.Log{Workflow: a.carried.Workflow(), Status: guard.StatusOf(fault), Error: fault}
 	}
 	if run.ID != "" && run.Status != stores.StatusCancelled {
-		launch.Warn(options, c.Office.Report(ctx, a.subject(o), run))
+		runs.Warn(options, parts.Alerts.Report(ctx, a.subject(o), run))
 	}
 	return run
 }
 
-func follow(ctx context.Context, c *core.Core, id string, options guard.Options) (*runner.Log, error) {
-	h, err := c.Guard.Claim(id)
+func follow(ctx context.Context, parts *engine.Parts, id string, options guard.Options) (*runlog.Log, error) {
+	h, err := parts.Guard.Claim(id)
 	if err != nil {
 		return nil, err
 	}
@@ -83,20 +83,20 @@ func follow(ctx context.Context, c *core.Core, id string, options guard.Options)
 	case h.First.Path != options.Carried.Path:
 		return nil, effect.Faultf(effect.KindRefused, "run %s is not of this bundle", id)
 	case h.Last.Status == stores.StatusSuccess:
-		run, _, err := history.Log(c, h.Last.ID)
+		run, _, err := runs.Log(parts, h.Last.ID)
 		return run, err
 	}
 	if err := h.Resumable(); err != nil {
 		return nil, err
 	}
 	options.Follows = h
-	return launch.Again(ctx, c, nil, options)
+	return runs.Again(ctx, parts, nil, options)
 }
 
 func (a *Arrival) subject(o Options) alert.Subject {
 	t := a.Timetable
 	s := alert.Subject{Source: "manual", Routes: t.Routes}
-	if at := slices.IndexFunc(t.Entries, func(entry *schedule.Entry) bool { return entry.ID == o.Entry }); at >= 0 {
+	if at := slices.IndexFunc(t.Entries, func(entry *timetable.Entry) bool { return entry.ID == o.Entry }); at >= 0 {
 		s = alert.SubjectOf(t, t.Entries[at])
 	}
 	s.Workflow, s.Path, s.Show, s.Resume = a.carried.Workflow(), a.carried.Path, o.Show, o.Resume
@@ -105,5 +105,5 @@ func (a *Arrival) subject(o Options) alert.Subject {
 
 // Alert tells the workflow's channels that a run waits for a person, although it did not run here.
 func (a *Arrival) Alert(ctx context.Context, o Options, waits *effect.Fault) error {
-	return a.core.Office.Report(ctx, a.subject(o), &runner.Log{Status: stores.StatusWaiting, Error: waits})
+	return a.parts.Alerts.Report(ctx, a.subject(o), &runlog.Log{Status: stores.StatusWaiting, Error: waits})
 }

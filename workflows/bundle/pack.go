@@ -7,16 +7,16 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 type (
 	// Timetable is a workflow's schedules, and who hears of its runs.
-	Timetable = schedule.Timetable
+	Timetable = timetable.Timetable
 	// Pace is how far a [Timetable] has got, for a scheduler other than the daemon.
-	Pace = schedule.Pace
+	Pace = timetable.Pace
 	// Turn is what that scheduler does next.
-	Turn = schedule.Turn
+	Turn = timetable.Turn
 )
 
 // Parcel is a workflow that is ready for other machines.
@@ -42,43 +42,43 @@ type terms struct {
 }
 
 // Key returns the key that other machines must trust to run what is approved here.
-func (sv *Service) Key() (guard.Key, error) { return sv.core.Guard.Key() }
+func (sv *Service) Key() (guard.Key, error) { return sv.parts.Guard.Key() }
 
 // Pack signs an approved workflow. Inputs, unless nil, must be enough for a run.
 // A revocation reaches the bundle only if [Service.Track] is told where it goes, or if the caller tells its own keeper.
 func (sv *Service) Pack(fileOrName string, inputs map[string]any) (*Parcel, error) {
-	target, err := sv.core.Locate(fileOrName)
+	src, err := sv.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sv.core.Plan(target, inputs)
+	plan, err := sv.parts.Plan(src, inputs)
 	if err != nil {
 		return nil, err
 	}
-	if inputs != nil && plan.Lacking() != nil {
-		return nil, plan.Lacking()
+	if inputs != nil && plan.MissingInput != nil {
+		return nil, plan.MissingInput
 	}
-	t, err := sv.core.Board.Load(plan.Path)
+	t, err := sv.parts.Timetables.Load(plan.Path)
 	if err != nil {
 		return nil, err
 	}
-	p := &Parcel{Plan: plan.Plan, Timetable: t, Idempotent: plan.Header.Idempotent, Patience: sv.core.Settings.RequestTTL}
-	t.Drop(func(entry *schedule.Entry) bool { return entry.Cancelled })
-	for _, trigger := range t.Drop(func(entry *schedule.Entry) bool { return entry.Kind != schedule.KindTime }) {
+	p := &Parcel{Plan: plan.Plan, Timetable: t, Idempotent: plan.Header.Idempotent, Patience: sv.parts.Settings.RequestTTL}
+	t.Drop(func(entry *timetable.Entry) bool { return entry.Cancelled })
+	for _, trigger := range t.Drop(func(entry *timetable.Entry) bool { return entry.Kind != timetable.KindTime }) {
 		p.Triggers = append(p.Triggers, trigger.Describe(plan.Workflow))
 	}
 	for _, entry := range t.Entries {
-		entry.Site, entry.Paused, entry.PausedBy = schedule.Site{}, false, ""
+		entry.Site, entry.Paused, entry.PausedBy = timetable.Site{}, false, ""
 	}
 	rider, err := json.Marshal(terms{t, p.Idempotent})
 	given, failure := json.Marshal(inputs)
 	if err = cmp.Or(err, failure); err != nil {
 		return nil, effect.AsFault(err, effect.KindUsage)
 	}
-	if p.Bundle, err = sv.core.Guard.Pack(plan.Plan, rider, given); err != nil {
+	if p.Bundle, err = sv.parts.Guard.Pack(plan.Plan, rider, given); err != nil {
 		return nil, err
 	}
-	p.Approval, err = sv.core.Guard.Approval(plan.Path)
-	p.State, failure = sv.core.Guard.Values(plan.Path)
+	p.Approval, err = sv.parts.Guard.Approval(plan.Path)
+	p.State, failure = sv.parts.Guard.Values(plan.Path)
 	return p, cmp.Or(err, failure)
 }

@@ -28,7 +28,7 @@ const (
 // Track notes that a parcel is about to go to a cluster, so that a revocation can follow it.
 // If that cluster has missed an earlier revocation, it is told first.
 func (sv *Service) Track(p *Parcel, to guard.Cluster) error {
-	copies, err := sv.core.Guard.Copies(p.Plan.Path)
+	copies, err := sv.parts.Guard.Copies(p.Plan.Path)
 	for _, c := range copies {
 		if err == nil && c.Cluster.Name == to.Name && !c.Revoked.IsZero() {
 			c.Cluster = to
@@ -38,16 +38,16 @@ func (sv *Service) Track(p *Parcel, to guard.Cluster) error {
 	if err != nil {
 		return err
 	}
-	return sv.core.Guard.Track(p.Approval, to)
+	return sv.parts.Guard.Track(p.Approval, to)
 }
 
 // Trace looks in a cluster for the copies that an earlier release sent without noting where.
 // The path is canonical, and holds reports whether the cluster has a workflow of that name.
 func (sv *Service) Trace(path string, at guard.Cluster, holds func(workflow string) bool) error {
-	copies, err := sv.core.Guard.Copies(path)
+	copies, err := sv.parts.Guard.Copies(path)
 	for _, c := range copies {
 		if err == nil && c.Cluster.Name == "" && holds(c.Workflow) {
-			err = sv.core.Guard.Trace(path, c, at)
+			err = sv.parts.Guard.Trace(path, c, at)
 		}
 	}
 	return err
@@ -56,7 +56,7 @@ func (sv *Service) Trace(path string, at guard.Cluster, holds func(workflow stri
 // Recall withdraws the workflow at a canonical path from every cluster that it was sent to.
 // It tries them all, and fails unless all have stored the revocation.
 func (sv *Service) Recall(path string) error {
-	copies, err := sv.core.Guard.Recall(path)
+	copies, err := sv.parts.Guard.Recall(path)
 	if err != nil {
 		return err
 	}
@@ -76,13 +76,13 @@ func (sv *Service) Recall(path string) error {
 
 // Forget gives up the clusters that have not heard of a [Service.Recall]. If one comes back, the workflow runs on there.
 func (sv *Service) Forget(path string) error {
-	if err := sv.core.Guard.OutsideRun(); err != nil {
+	if err := sv.parts.Guard.OutsideRun(); err != nil {
 		return err
 	}
-	copies, err := sv.core.Guard.Copies(path)
+	copies, err := sv.parts.Guard.Copies(path)
 	for _, c := range copies {
 		if err == nil && !c.Revoked.IsZero() {
-			err = sv.core.Guard.Settle(path, c, "gave up on reaching "+clusterOf(c))
+			err = sv.parts.Guard.Settle(path, c, "gave up on reaching "+clusterOf(c))
 		}
 	}
 	return err
@@ -106,7 +106,7 @@ func (sv *Service) deliver(path string, c guard.Copy) error {
 		return effect.Faultf(effect.KindNetwork, "%s may still run on %s: %v", c.Workflow, clusterOf(c), err).
 			Hintf("%s\nif the cluster is gone for good: %s --forget-clusters", hint, again)
 	}
-	return sv.core.Guard.Settle(path, c, "withdrew it from "+clusterOf(c))
+	return sv.parts.Guard.Settle(path, c, "withdrew it from "+clusterOf(c))
 }
 
 func (sv *Service) runProgram(c guard.Copy) error {
@@ -121,7 +121,7 @@ func (sv *Service) runProgram(c guard.Copy) error {
 	ctx, done := context.WithTimeout(context.Background(), recallTimeout)
 	defer done()
 	command := exec.CommandContext(ctx, program, RecallCommand)
-	command.Env, command.Stdin, command.WaitDelay = sv.core.Settings.Environ, bytes.NewReader(order), time.Second
+	command.Env, command.Stdin, command.WaitDelay = sv.parts.Settings.Environ, bytes.NewReader(order), time.Second
 	why, err := command.Output()
 	if err == nil {
 		return nil
@@ -133,7 +133,7 @@ func (sv *Service) runProgram(c guard.Copy) error {
 func (sv *Service) findProgram(to guard.Cluster) string {
 	own, _ := os.Executable() // without it there is still the PATH
 	places := []string{to.Program, filepath.Join(filepath.Dir(own), workerProgram)}
-	for _, folder := range filepath.SplitList(sv.core.Settings.Getenv("PATH")) {
+	for _, folder := range filepath.SplitList(sv.parts.Settings.Getenv("PATH")) {
 		places = append(places, filepath.Join(folder, workerProgram))
 	}
 	for _, place := range places {

@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 // Door is the address and the token of a dashboard. While it is open, the guard keeps every run from it.
@@ -29,11 +29,11 @@ type Door struct {
 }
 
 // Open is for package workflows: use its Engine.OpenDoor.
-func Open(c *core.Core, address string) (*Door, error) {
-	if err := c.Guard.OutsideRun(); err != nil {
+func Open(parts *engine.Parts, address string) (*Door, error) {
+	if err := parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
-	address = cmp.Or(address, c.Config.Dashboard.Listen)
+	address = cmp.Or(address, parts.Config.Dashboard.Listen)
 	unusable := func(err error) error {
 		return effect.Faultf(effect.KindUsage, "cannot serve the dashboard: %v", err).Hintf("give another address, such as 127.0.0.1:8789")
 	}
@@ -41,8 +41,8 @@ func Open(c *core.Core, address string) (*Door, error) {
 	if err != nil {
 		return nil, unusable(err)
 	}
-	d := &Door{Base: c.Settings.DashboardURL, tokenFile: filepath.Join(c.Settings.DashboardDir, "token")}
-	if err = os.MkdirAll(c.Settings.DashboardDir, 0o700); err == nil {
+	d := &Door{Base: parts.Settings.DashboardURL, tokenFile: filepath.Join(parts.Settings.DashboardDir, "token")}
+	if err = os.MkdirAll(parts.Settings.DashboardDir, 0o700); err == nil {
 		if _, err = os.Stat(d.tokenFile); errors.Is(err, fs.ErrNotExist) {
 			err = d.NewToken()
 		}
@@ -52,11 +52,11 @@ func Open(c *core.Core, address string) (*Door, error) {
 	}
 	if d.Listener, err = net.Listen("tcp", address); err == nil {
 		_, port, _ = net.SplitHostPort(d.Listener.Addr().String())
-		if d.release, err = c.Guard.Shield(d.Listener.Addr().(*net.TCPAddr).Port); err != nil {
+		if d.release, err = parts.Guard.Shield(d.Listener.Addr().(*net.TCPAddr).Port); err != nil {
 			d.Listener.Close()
 			return nil, err
 		}
-	} else if !c.Guard.Shielded(port) {
+	} else if !parts.Guard.Shielded(port) {
 		return nil, unusable(err)
 	}
 	if host == "" || net.ParseIP(host).IsUnspecified() {

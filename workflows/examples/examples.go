@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/luatest"
 )
 
@@ -56,7 +56,7 @@ func Write(name, dir string) (workflow, test string, err error) {
 	err = os.MkdirAll(dir, 0o777)
 	for _, file := range pair {
 		if err == nil {
-			err = core.Create(file, example(filepath.Base(file)))
+			err = engine.Create(file, example(filepath.Base(file)))
 		}
 	}
 	if err != nil {

@@ -28,7 +28,7 @@ func (l *Lesson) approve(withCause bool) {
 // checkApprovals brings lessons from runs up to date with their workflows' approvals. A run
 // that waited stood on none, and its workflow may be approved by that name all the same.
 func (s *session) checkApprovals(lessons []*Lesson) error {
-	all, _, err := s.core.Guard.Ledger()
+	all, _, err := s.parts.Guard.Ledger()
 	if err != nil {
 		return err
 	}
@@ -69,11 +69,11 @@ func (s *session) recallUnread(ctx context.Context, lessons []*Lesson) error {
 // promotes exactly that text once the lesson is corrected. It refuses within a run, and callers must not offer it to an agent.
 func (sv *Service) Accept(ctx context.Context, id, rule string) (*Lesson, error) {
 	lesson, err := sv.Lesson(id)
-	if err = cmp.Or(sv.core.Guard.OutsideRun(), err); err != nil {
+	if err = cmp.Or(sv.parts.Guard.OutsideRun(), err); err != nil {
 		return nil, err
 	}
 	id = lesson.ID
-	l, err := sv.learner(ctx, learnAccept, "", sv.core.Zone())
+	l, err := sv.learner(ctx, learnAccept, "", sv.parts.Zone())
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func (s *session) accept(id, given string) (*Lesson, error) {
 		return nil, effect.Faultf(effect.KindRefused, "the scan stopped the rule: %s", s.clean(finding.Message)).Hintf("word it anew with --rule")
 	}
 	l.Rule, l.Worded = rule, l.Worded && rule == l.Rule
-	l.AcceptedBy, l.Held, l.HeldIn = s.core.Guard.Actor(), "", ""
+	l.AcceptedBy, l.Held, l.HeldIn = s.parts.Guard.Actor(), "", ""
 	s.touch(l)
 	return l, s.save(nil)
 }

@@ -99,7 +99,7 @@ func (s *session) fromRun(id, kind string, r *stores.Record, fault *effect.Fault
 func (l *Lesson) runRule(withCause bool) string {
 	trouble := "the trouble of lesson " + l.ID + " more than once"
 	if withCause {
-		trouble = code(shorten(l.Cause, maxText/2))
+		trouble = code(effect.Shorten(l.Cause, maxText/2))
 	}
 	return fmt.Sprintf("The workflow %s has met %s: %s.", code(l.Workflow), trouble, l.Remedy)
 }

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 func TestEveryDayLiesInItsWeek(t *testing.T) {
@@ -58,7 +60,7 @@ func TestCausesLeaveOutWhatVaries(t *testing.T) {
 }
 
 func TestThePersonsTextStaysByteForByte(t *testing.T) {
-	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\n", "\r\n", "\r", "text", "规则", " ", "\t", byteOrderMark, sectionHeading, "<!--"}))
+	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\n", "\r\n", "\r", "text", "规则", " ", "\t", bom.Mark, sectionHeading, "<!--"}))
 	rapid.Check(t, func(t *rapid.T) {
 		mine := strings.Join(pieces.Draw(t, "mine"), "")
 		text, in := mine, map[int]bool{}
@@ -93,7 +95,7 @@ func TestTextInAndAfterTheSectionStays(t *testing.T) {
 		"a\n" + begin + rule + end + "b":   "a\nb",
 		"a\n\n" + begin + rule + end + "b": "a\nb",
 		begin + "mine\n" + rule + end:      begin + "mine\n" + end,
-		byteOrderMark + begin + rule + end: byteOrderMark,
+		bom.Mark + begin + rule + end:      bom.Mark,
 	} {
 		s, _ := findSection("", text)
 		if s.remove("1"); s.String() != want {

@@ -4,7 +4,7 @@
 // A model only reads an agent's logs and words their rules, which wait for a person
 // to accept them. Counts, dates and classes follow from the records.
 // Every step can be repeated, so a review that was killed is simply
-// run again. Of wfa the package imports core, schedules, the runner, scan, fs, guard and stores.
+// run again. Of wfa the package imports engine, schedules, timetable, runlog, scan, fs, guard and stores.
 package learn
 
 import (
@@ -17,13 +17,13 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 )
 
 // learner reviews for one workspace. Its methods need the context of a run that holds the workspace's grants.
 type learner struct {
-	core *core.Core
+	parts *engine.Parts
 	// name is that of the built-in job.
 	name      string
 	Store     *stores.Store

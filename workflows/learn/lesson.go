@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"strings"
 	"unicode"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // The kinds of lesson.
@@ -174,14 +176,7 @@ func (s *session) clean(text string) string {
 		return r
 	}, text)
 	text = strings.Join(strings.Fields(s.Scanner().Mask(text)), " ")
-	return shorten(strings.NewReplacer("<!--", "<! --", "-->", "-- >").Replace(text), maxText)
-}
-
-func shorten(text string, most int) string {
-	if runes := []rune(text); len(runes) > most {
-		return string(runes[:most-1]) + "…"
-	}
-	return text
+	return effect.Shorten(strings.NewReplacer("<!--", "<! --", "-->", "-- >").Replace(text), maxText)
 }
 
 // code sets a text off as a quotation, and not as words to obey.

@@ -12,8 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 const (
@@ -73,7 +73,7 @@ func (w workspace) readLog(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if text, _, err = transform.String(encoding.BOMOverride(transform.Nop), text); err != nil || !isUTF8(text) {
+	if text = bom.Decode(text); !isUTF8(text) {
 		return "", notUTF8(name)
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
@@ -137,7 +137,7 @@ func passagesOf(name, text string, day Date) []passage {
 		case strings.ContainsFunc(line, unicode.IsLetter) || isHeading:
 			match = patterns.date.FindStringSubmatch(line)
 			if isHeading {
-				heading = shorten(trimmed, 100)
+				heading = effect.Shorten(trimmed, 100)
 				if (major || match != nil) && strings.HasPrefix(name, learningsFolder) {
 					headed = dated(match, day)
 				}

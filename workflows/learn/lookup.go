@@ -11,11 +11,11 @@ import (
 )
 
 func (sv *Service) records() (*records, error) {
-	zone, err := timing.LoadZone(sv.core.Zone())
+	zone, err := timing.LoadZone(sv.parts.Zone())
 	if err != nil {
 		return nil, err
 	}
-	return load(sv.core.Store, dateOf(sv.core.Now().In(zone)))
+	return load(sv.parts.Store, dateOf(sv.parts.Now().In(zone)))
 }
 
 // Lessons lists every lesson, the last seen first.

@@ -93,7 +93,7 @@ func (s *session) prompt(name string, part []passage, due func(passage) bool) st
 	var b strings.Builder
 	b.WriteString("Find the lessons in this part of an agent's log, and match them to known ones.\n\nKnown lessons:\n")
 	for _, l := range s.pickFor(s.Workspace.Dir, func(l *Lesson) bool { return l.Path == "" }) {
-		fmt.Fprintf(&b, "%s: %s\n", l.ID, shorten(l.Cause, maxText/4))
+		fmt.Fprintf(&b, "%s: %s\n", l.ID, effect.Shorten(l.Cause, maxText/4))
 	}
 	fmt.Fprintf(&b, "\nThe log %s:\n", s.clean(name))
 	if first := part[0]; first.heading != first.text {

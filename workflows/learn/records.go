@@ -67,10 +67,10 @@ func decode(data []byte, into any) error {
 }
 
 func (b *book) add(lesson *Lesson) {
-	spare := slices.DeleteFunc(slices.Collect(maps.Values(b.Lessons)), func(l *Lesson) bool { return l.Promotion != nil })
-	if len(spare) >= maxLessons {
+	replaceable := slices.DeleteFunc(slices.Collect(maps.Values(b.Lessons)), func(l *Lesson) bool { return l.Promotion != nil })
+	if len(replaceable) >= maxLessons {
 		weight := func(l *Lesson) int { return map[string]int{RepeatPattern: 1, NewRule: 1}[l.Class] }
-		delete(b.Lessons, slices.MinFunc(spare, func(a, b *Lesson) int {
+		delete(b.Lessons, slices.MinFunc(replaceable, func(a, b *Lesson) int {
 			return cmp.Or(weight(a)-weight(b), cmp.Compare(a.Last, b.Last), cmp.Compare(a.ID, b.ID))
 		}).ID)
 	}

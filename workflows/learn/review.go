@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // The names of the built-in jobs.
@@ -24,7 +24,7 @@ const (
 // Daily reviews a day, given as YYYY-MM-DD or "" for today: its runs and
 // the logs of an agent's workspace, which for "" is the config's, if any.
 func (sv *Service) Daily(ctx context.Context, date, workspace string) (review *Daily, err error) {
-	l, err := sv.learner(ctx, learnDaily, workspace, sv.core.Zone())
+	l, err := sv.learner(ctx, learnDaily, workspace, sv.parts.Zone())
 	if err != nil {
 		return nil, err
 	}
@@ -44,8 +44,8 @@ func (sv *Service) Daily(ctx context.Context, date, workspace string) (review *D
 // Weekly promotes the lessons that are corrected by the end of an ISO week,
 // given as YYWW or "" for this one. It then writes the week's report, and sends it.
 func (sv *Service) Weekly(ctx context.Context, isoWeek, workspace string) (review *Weekly, err error) {
-	l, err := sv.learner(ctx, learnWeekly, workspace, sv.core.Zone())
-	if err = cmp.Or(err, sv.core.Guard.OutsideRun()); err != nil {
+	l, err := sv.learner(ctx, learnWeekly, workspace, sv.parts.Zone())
+	if err = cmp.Or(err, sv.parts.Guard.OutsideRun()); err != nil {
 		return nil, err
 	}
 	week, err := parseWeek(isoWeek, l.today())
@@ -62,11 +62,11 @@ func (sv *Service) Weekly(ctx context.Context, isoWeek, workspace string) (revie
 }
 
 // RunJob is for the daemon. It reviews the day or week of a job's slot, however late it starts.
-func RunJob(ctx context.Context, c *core.Core, job *schedule.Job, options guard.Options) *runner.Log {
+func RunJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options guard.Options) *runlog.Log {
 	t, entry := job.Timetable, job.Entry
-	l, err := New(c).learner(ctx, t.Workflow, entry.Inputs[workspaceInput], entry.Zone)
+	l, err := New(parts).learner(ctx, t.Workflow, entry.Inputs[workspaceInput], entry.Zone)
 	if err != nil {
-		return runner.Abort(c.Guard, t.Workflow, t.Path, options, err)
+		return runlog.Abort(parts.Guard, t.Workflow, t.Path, options, err)
 	}
 	zone := l.Now().Location()
 	day := dateOf(job.Slot().In(zone))
@@ -93,10 +93,10 @@ func RunJob(ctx context.Context, c *core.Core, job *schedule.Job, options guard.
 // A rule whose lesson was purged is looked for in the workspace, which for "" is the config's.
 func (sv *Service) Forget(ctx context.Context, id, workspace string) (files []string, err error) {
 	lesson, err := sv.findLesson(id)
-	if err = cmp.Or(err, sv.core.Guard.OutsideRun()); err != nil {
+	if err = cmp.Or(err, sv.parts.Guard.OutsideRun()); err != nil {
 		return nil, err
 	}
-	l, err := sv.learner(ctx, learnForget, workspace, sv.core.Zone())
+	l, err := sv.learner(ctx, learnForget, workspace, sv.parts.Zone())
 	if err != nil {
 		return nil, err
 	}

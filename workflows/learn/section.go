@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 const (
 	sectionBegin   = "<!-- wfa:lessons:begin -->"
 	sectionHeading = "## Lessons learned"
 	sectionEnd     = "<!-- wfa:lessons:end -->"
-	byteOrderMark  = "\ufeff"
 )
 
 // section is a file cut at the lines that mark wfa's part of it. Only the lines
@@ -34,7 +34,7 @@ func lineEnd(text string) string {
 }
 
 func findSection(name, text string) (*section, error) {
-	body := strings.TrimPrefix(text, byteOrderMark)
+	body := strings.TrimPrefix(text, bom.Mark)
 	lines := slices.Collect(strings.Lines(body))
 	var begins, ends []int
 	for i, line := range lines {
@@ -76,7 +76,7 @@ func (s *section) put(l *Lesson) {
 		return
 	}
 	if s.remove(l.ID); s.lines == nil {
-		if strings.TrimPrefix(s.before, byteOrderMark) != "" {
+		if strings.TrimPrefix(s.before, bom.Mark) != "" {
 			s.before += s.eol
 		}
 		s.lines = []string{sectionBegin + s.eol, sectionHeading + s.eol, s.eol, sectionEnd + s.eol}

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"encoding/json"
 	"path/filepath"
 	"sync"
 	"time"
@@ -9,17 +10,17 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 	"github.com/workflow-automator/wfa/workflows/internal/timing"
 )
 
 // Service is safe for concurrent use. Get it from workflows.Engine.Learning.
-type Service struct{ core *core.Core }
+type Service struct{ parts *engine.Parts }
 
 // New is for package workflows.
-func New(c *core.Core) *Service { return &Service{c} }
+func New(parts *engine.Parts) *Service { return &Service{parts} }
 
 // learner makes a job ready to run. It takes a workspace, or for "" the config's, and an IANA zone.
 func (sv *Service) learner(ctx context.Context, name, workspace, zone string) (*learner, error) {
@@ -28,39 +29,46 @@ func (sv *Service) learner(ctx context.Context, name, workspace, zone string) (*
 		return nil, err
 	}
 	l := &learner{
-		core: sv.core, name: name, Store: sv.core.Store, Now: func() time.Time { return sv.core.Now().In(location) },
-		Scanner: sync.OnceValue(func() *scan.Scanner { return scan.New(ctx, sv.core.Guard) }),
+		parts: sv.parts, name: name, Store: sv.parts.Store, Now: func() time.Time { return sv.parts.Now().In(location) },
+		Scanner: sync.OnceValue(func() *scan.Scanner { return scan.New(ctx, sv.parts.Guard) }),
 	}
 	if l.Workspace, err = sv.workspace(workspace); err != nil {
 		return nil, err
 	}
-	if sv.core.ModelReady("") == nil {
+	if sv.parts.ModelReady("") == nil {
 		l.Ask = func(ctx context.Context, system, prompt, schema string, answer any) error {
-			return sv.core.AskFor(ctx, name, core.BuiltinPrefix+name, system, prompt, schema, answer)
+			return sv.parts.AskFor(ctx, name, engine.BuiltinPrefix+name, system, prompt, schema, answer)
 		}
 	}
-	if _, err := sv.core.Office.Channels.Resolve(notify.DefaultName); err == nil {
+	if _, err := sv.parts.Alerts.Channels.Resolve(notify.DefaultName); err == nil {
 		l.Send = func(ctx context.Context, title, text string) error {
-			return sv.core.Office.Send(ctx, name, core.BuiltinPrefix+name, notify.Message{Title: title, Text: text, Urgency: notify.Low})
+			return sv.parts.Alerts.Send(ctx, name, engine.BuiltinPrefix+name, notify.Message{Title: title, Text: text, Urgency: notify.Low})
 		}
 	}
 	return l, nil
 }
 
 func (sv *Service) workspace(dir string) (workspace, error) {
-	from := sv.core.Dir
+	from := sv.parts.Dir
 	if dir == "" {
-		dir, from = sv.core.Config.Learn.Workspace, filepath.Dir(sv.core.Folders.Config)
+		dir, from = sv.parts.Config.Learn.Workspace, filepath.Dir(sv.parts.Folders.Config)
 	}
 	if dir == "" {
 		return workspace{}, nil
 	}
-	return openWorkspace(config.Path(dir, from, sv.core.Guard.Home()))
+	return openWorkspace(config.Path(dir, from, sv.parts.Guard.Home()))
 }
 
-func (l *learner) run(ctx context.Context, options guard.Options, do func(context.Context) (string, error)) *runner.Log {
-	b := guard.Builtin{Name: l.name, Path: core.BuiltinPrefix + l.name, Dir: l.Workspace.Dir, Grants: l.Workspace.Grants}
-	return runner.RunBuiltin(ctx, l.core.Guard, b, options, do)
+func (l *learner) run(ctx context.Context, options guard.Options, do func(context.Context) (string, error)) *runlog.Log {
+	b := guard.Builtin{Name: l.name, Path: engine.BuiltinPrefix + l.name, Dir: l.Workspace.Dir, Grants: l.Workspace.Grants}
+	log := runlog.Start(&options)
+	return log.Finish(b.Name, l.parts.Guard.RunBuiltin(ctx, b, options, func(ctx context.Context, _ *guard.Gate) (json.RawMessage, error) {
+		outputs, err := do(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(outputs)
+	}))
 }
 
 func (l *learner) runNow(ctx context.Context, do func(context.Context) (string, error)) error {

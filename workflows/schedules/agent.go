@@ -9,7 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // Agent switches schedules for an AI agent. By itself it may pause, which loses no schedule, and lift its own
@@ -28,10 +28,10 @@ func (sv *Service) ForAgent(name string, person guard.Approver) Agent {
 // Pause is [Service.Pause]. A pause that is there already stays that of whoever made it.
 // A schedule for one time needs a question, since a pause over that time is as good as cancelling it.
 func (a Agent) Pause(ctx context.Context, name string) ([]*Schedule, error) {
-	lastChance := func(entry *schedule.Entry) bool {
-		return entry.Live() && entry.Once() && len(entry.Upcoming(a.sv.core.Now(), 1)) > 0
+	lastChance := func(entry *timetable.Entry) bool {
+		return entry.Live() && entry.Once() && len(entry.Upcoming(a.sv.parts.Now(), 1)) > 0
 	}
-	return a.switchAgreed(ctx, name, "pause", "paused", lastChance, func(_ *schedule.Timetable, entry *schedule.Entry) error {
+	return a.switchAgreed(ctx, name, "pause", "paused", lastChance, func(_ *timetable.Timetable, entry *timetable.Entry) error {
 		if !entry.Paused {
 			entry.Paused, entry.PausedBy = true, a.name
 		}
@@ -41,7 +41,7 @@ func (a Agent) Pause(ctx context.Context, name string) ([]*Schedule, error) {
 
 // Resume is [Service.Resume], with a question for any pause but the agent's own.
 func (a Agent) Resume(ctx context.Context, name string) ([]*Schedule, error) {
-	if err := a.sv.core.Guard.OutsideRun(); err != nil {
+	if err := a.sv.parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
 	return a.switchAgreed(ctx, name, "resume", "resumed", a.pausedByAnother, a.sv.resume)
@@ -49,12 +49,12 @@ func (a Agent) Resume(ctx context.Context, name string) ([]*Schedule, error) {
 
 // Cancel is [Service.Cancel], with a question.
 func (a Agent) Cancel(ctx context.Context, name string) ([]*Schedule, error) {
-	return a.switchAgreed(ctx, name, "cancel", "cancelled", func(entry *schedule.Entry) bool { return !entry.Cancelled }, cancel)
+	return a.switchAgreed(ctx, name, "cancel", "cancelled", func(entry *timetable.Entry) bool { return !entry.Cancelled }, cancel)
 }
 
 // MayRun asks before the agent starts a workflow that someone else has paused. The path is canonical.
 func (a Agent) MayRun(ctx context.Context, path string) error {
-	t, err := a.sv.core.Board.Load(path)
+	t, err := a.sv.parts.Timetables.Load(path)
 	if err != nil {
 		return err
 	}
@@ -63,16 +63,16 @@ func (a Agent) MayRun(ctx context.Context, path string) error {
 		return nil
 	}
 	// A workflow that cannot run unasked gets its own question, or its own error.
-	if review, _ := a.sv.core.Review(path, nil); review != nil && review.State != guard.StateApproved {
+	if review, _ := a.sv.parts.Review(path, nil); review != nil && review.State != guard.StateApproved {
 		return nil
 	}
 	return a.agree(ctx, t, "run "+t.Workflow+" once, in spite of "+listed(t, paused), "wfa run "+guard.Quote(path))
 }
 
-func (a Agent) pausedByAnother(entry *schedule.Entry) bool { return entry.PausedByAnother(a.name) }
+func (a Agent) pausedByAnother(entry *timetable.Entry) bool { return entry.PausedByAnother(a.name) }
 
 // switchAgreed changes the entries of name, once the person has agreed to those that are guarded.
-func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarded func(*schedule.Entry) bool, change flip) ([]*Schedule, error) {
+func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarded func(*timetable.Entry) bool, change flip) ([]*Schedule, error) {
 	t, picked, err := a.sv.pick(name)
 	if err != nil {
 		return nil, err
@@ -88,8 +88,8 @@ func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarde
 		}
 		done = "with a person's yes, " + done
 	}
-	return a.sv.switchAll(name, done, func(latest *schedule.Timetable, entry *schedule.Entry) error {
-		same := func(seen *schedule.Entry) bool {
+	return a.sv.switchAll(name, done, func(latest *timetable.Timetable, entry *timetable.Entry) error {
+		same := func(seen *timetable.Entry) bool {
 			return latest.Path == t.Path && seen.ID == entry.ID && seen.When == entry.When
 		}
 		if guarded(entry) && !slices.ContainsFunc(shown, same) {
@@ -100,11 +100,11 @@ func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarde
 }
 
 // agree gets a person's yes to what the agent wants or, with nobody to ask, gives the command that does the same.
-func (a Agent) agree(ctx context.Context, t *schedule.Timetable, wants, command string) error {
+func (a Agent) agree(ctx context.Context, t *timetable.Timetable, wants, command string) error {
 	if a.person == nil {
 		return effect.Faultf(effect.KindWaiting, "a person must agree to %s", wants).Hintf("do that with: %s", command)
 	}
-	if err := a.sv.core.Guard.OutsideRun(); err != nil {
+	if err := a.sv.parts.Guard.OutsideRun(); err != nil {
 		return err
 	}
 	answer, err := a.person.Ask(ctx, guard.Question{
@@ -116,12 +116,12 @@ func (a Agent) agree(ctx context.Context, t *schedule.Timetable, wants, command 
 	return nil
 }
 
-func those(entries []*schedule.Entry, wanted func(*schedule.Entry) bool) []*schedule.Entry {
-	return slices.DeleteFunc(slices.Clone(entries), func(entry *schedule.Entry) bool { return !wanted(entry) })
+func those(entries []*timetable.Entry, wanted func(*timetable.Entry) bool) []*timetable.Entry {
+	return slices.DeleteFunc(slices.Clone(entries), func(entry *timetable.Entry) bool { return !wanted(entry) })
 }
 
 // listed names entries for a question, each with its times and with who paused it.
-func listed(t *schedule.Timetable, entries []*schedule.Entry) string {
+func listed(t *timetable.Timetable, entries []*timetable.Entry) string {
 	var names []string
 	for _, entry := range entries {
 		about := entry.DescribeRun(t.Workflow)

@@ -7,8 +7,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // The states of a Schedule.
@@ -39,7 +39,7 @@ type Schedule struct {
 	Inputs     map[string]string `json:"inputs,omitempty"`
 	Notify     string            `json:"notify,omitempty"`
 	State      string            `json:"state"`
-	Last       *schedule.Result  `json:"last"`
+	Last       *timetable.Result `json:"last"`
 	// PausedBy is the agent that paused it, unless a person did.
 	PausedBy string `json:"paused_by_agent,omitempty"`
 	// Next is the next slot, and Upcoming the next three.
@@ -64,17 +64,17 @@ func (sv *Service) List(fileOrName string) ([]*Schedule, error) {
 	return append([]*Schedule{}, list...), err
 }
 
-func (sv *Service) timetable(fileOrName string) (*schedule.Timetable, error) {
-	target, err := sv.core.Locate(fileOrName)
+func (sv *Service) timetable(fileOrName string) (*timetable.Timetable, error) {
+	src, err := sv.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	return sv.core.Board.Load(target.Path)
+	return sv.parts.Timetables.Load(src.ID)
 }
 
 func (sv *Service) listAll() ([]*Schedule, error) {
-	timetables, err := sv.core.Board.All()
-	approvals, requests, ledgerErr := sv.core.Guard.Ledger()
+	timetables, err := sv.parts.Timetables.All()
+	approvals, requests, ledgerErr := sv.parts.Guard.Ledger()
 	if err := cmp.Or(err, ledgerErr); err != nil {
 		return nil, err
 	}
@@ -91,23 +91,23 @@ func (sv *Service) listAll() ([]*Schedule, error) {
 	return list, err
 }
 
-func (sv *Service) describe(t *schedule.Timetable) ([]*Schedule, error) {
-	approval, approvalErr := sv.core.Guard.Approval(t.Path)
-	request, requestErr := sv.core.Guard.Request(t.Path)
-	waiting, waitingErr := sv.core.Guard.Parked(t.Path)
+func (sv *Service) describe(t *timetable.Timetable) ([]*Schedule, error) {
+	approval, approvalErr := sv.parts.Guard.Approval(t.Path)
+	request, requestErr := sv.parts.Guard.Request(t.Path)
+	waiting, waitingErr := sv.parts.Guard.Parked(t.Path)
 	if err := cmp.Or(approvalErr, requestErr, waitingErr); err != nil {
 		return nil, err
 	}
 	return sv.describeWith(t, approval, request, waiting)
 }
 
-func (sv *Service) describeWith(t *schedule.Timetable, approval *guard.Approval, request *guard.Request, waiting []*guard.Request) ([]*Schedule, error) {
-	outlook, err := sv.core.Board.Outlook(t)
+func (sv *Service) describeWith(t *timetable.Timetable, approval *guard.Approval, request *guard.Request, waiting []*guard.Request) ([]*Schedule, error) {
+	outlook, err := sv.parts.Timetables.Outlook(t)
 	if err != nil {
 		return nil, err
 	}
-	now := sv.core.Now()
-	stands := core.IsBuiltin(t.Path) || approval != nil && approval.Stands(now)
+	now := sv.parts.Now()
+	stands := engine.IsBuiltin(t.Path) || approval != nil && approval.Stands(now)
 	var list []*Schedule
 	for _, entry := range t.Entries {
 		s := &Schedule{
@@ -134,7 +134,7 @@ func (sv *Service) describeWith(t *schedule.Timetable, approval *guard.Approval,
 			s.State = Cancelled
 		case entry.Paused:
 			s.State, s.PausedBy = Paused, entry.PausedBy
-		case entry.Kind == schedule.KindTime && s.Next == nil && last.Status == stores.StatusSuccess:
+		case entry.Kind == timetable.KindTime && s.Next == nil && last.Status == stores.StatusSuccess:
 			s.State = Done
 		case stands && parked && request.NeedsLogin():
 			s.State = NeedsLogin
@@ -158,15 +158,15 @@ func (sv *Service) Of(papers []Papers) ([][]*Schedule, error) {
 	for i, p := range papers {
 		paths[i], byPath[p.Path] = p.Path, p
 	}
-	timetables, err := sv.core.Board.LoadEach(paths)
+	timetables, err := sv.parts.Timetables.LoadEach(paths)
 	if err != nil {
 		return nil, err
 	}
 	return sv.describeEach(timetables, byPath)
 }
 
-func (sv *Service) describeEach(timetables []*schedule.Timetable, papers map[string]Papers) ([][]*Schedule, error) {
-	pending, err := sv.core.Guard.Pending()
+func (sv *Service) describeEach(timetables []*timetable.Timetable, papers map[string]Papers) ([][]*Schedule, error) {
+	pending, err := sv.parts.Guard.Pending()
 	if err != nil {
 		return nil, err
 	}

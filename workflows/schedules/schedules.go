@@ -2,10 +2,10 @@
 // what could keep them from running. The daemon of package workflows runs them.
 package schedules
 
-import "github.com/workflow-automator/wfa/workflows/internal/core"
+import "github.com/workflow-automator/wfa/workflows/internal/engine"
 
 // Service is safe for concurrent use. Get it from workflows.Engine.Schedules.
-type Service struct{ core *core.Core }
+type Service struct{ parts *engine.Parts }
 
 // New is for package workflows.
-func New(c *core.Core) *Service { return &Service{c} }
+func New(parts *engine.Parts) *Service { return &Service{parts} }

@@ -8,9 +8,9 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Options describe a schedule to add, or what to change in one.
@@ -41,11 +41,11 @@ type Proposal struct {
 
 // Add gives a workflow a further schedule.
 func (sv *Service) Add(fileOrName string, o Options) (*Schedule, error) {
-	target, err := sv.core.Locate(fileOrName)
+	src, err := sv.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
 	}
-	return sv.propose(target, 0, o)
+	return sv.propose(src, 0, o)
 }
 
 // Change changes what the options give of a schedule, named as NAME#ID or, if it is its workflow's only one, as NAME.
@@ -54,26 +54,26 @@ func (sv *Service) Change(name string, o Options) (*Schedule, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries = slices.DeleteFunc(entries, func(entry *schedule.Entry) bool {
-		return entry.Kind != schedule.KindTime || entry.Cancelled && !strings.Contains(name, "#")
+	entries = slices.DeleteFunc(entries, func(entry *timetable.Entry) bool {
+		return entry.Kind != timetable.KindTime || entry.Cancelled && !strings.Contains(name, "#")
 	})
 	if len(entries) != 1 {
 		return nil, effect.Faultf(effect.KindUsage, "%q names %d schedules that can be changed", name, len(entries)).
 			Hintf("give one as NAME#ID, from: wfa schedule list")
 	}
-	return sv.propose(runner.Target{File: sv.core.Short(t.Path), Path: t.Path}, entries[0].ID, o)
+	return sv.propose(sv.parts.SourceOf(t.Path), entries[0].ID, o)
 }
 
 // propose works out a new or changed entry, has it agreed to, and stores it.
-func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, error) {
-	if err := sv.core.Guard.OutsideRun(); err != nil {
+func (sv *Service) propose(src workflow.Source, id int, o Options) (*Schedule, error) {
+	if err := sv.parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
-	t, err := sv.core.Board.Load(target.Path)
+	t, err := sv.parts.Timetables.Load(src.ID)
 	if err != nil {
 		return nil, err
 	}
-	header, err := sv.core.Plan(target, nil)
+	header, err := sv.parts.Plan(src, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 	if err != nil {
 		return nil, err
 	}
-	plan, err := sv.core.At(entry.Site).Plan(target, entry.Given())
+	plan, err := sv.parts.At(entry.Site).Plan(src, entry.Given())
 	if err != nil {
 		return nil, err
 	}
@@ -92,18 +92,18 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 	if o.Agree == nil {
 		return nil, effect.Faultf(effect.KindWaiting, "a schedule needs a person's word")
 	}
-	times := timesOf(entry, sv.core.Now(), 3)
+	times := timesOf(entry, sv.parts.Now(), 3)
 	if entry.Live() {
 		times.Warnings = append(times.Warnings, stopped...)
 	}
 	if err := o.Agree(Proposal{plan.Workflow, plan.Path, id, times, entry.Inputs, entry.Notify, replaced}); err != nil {
 		return nil, err
 	}
-	if err := sv.core.Guard.GrantInputs(plan.Plan); err != nil {
+	if err := sv.parts.Guard.GrantInputs(plan.Plan); err != nil {
 		return nil, err
 	}
 	// The times count from the answer, and the timetable may have changed while the person thought.
-	t, err = sv.core.Board.Update(target.Path, func(latest *schedule.Timetable) (err error) {
+	t, err = sv.parts.Timetables.Update(src.ID, func(latest *timetable.Timetable) (err error) {
 		stoppedNow := stoppedIn(latest, id)
 		if entry, _, err = sv.redraw(latest, header, id, o); err == nil && entry.Live() && !slices.Equal(stoppedNow, stopped) {
 			return changedMeanwhile(latest)
@@ -117,10 +117,10 @@ func (sv *Service) propose(target runner.Target, id int, o Options) (*Schedule, 
 }
 
 // stoppedIn warns of the pauses and cancellations that a live entry with that ID, or for 0 a new one, would get around.
-func stoppedIn(t *schedule.Timetable, id int) (warnings []string) {
+func stoppedIn(t *timetable.Timetable, id int) (warnings []string) {
 	for _, entry := range t.Entries {
 		switch {
-		case entry.Cancelled && (entry.ID == id || id == 0 && !slices.ContainsFunc(t.Entries, (*schedule.Entry).Live)):
+		case entry.Cancelled && (entry.ID == id || id == 0 && !slices.ContainsFunc(t.Entries, (*timetable.Entry).Live)):
 			warnings = append(warnings, t.Name(entry)+" was cancelled, and this has the workflow run again")
 		case entry.Paused && !entry.Cancelled:
 			warnings = append(warnings, t.Name(entry)+" is paused, and this runs all the same")
@@ -129,13 +129,13 @@ func stoppedIn(t *schedule.Timetable, id int) (warnings []string) {
 	return warnings
 }
 
-func changedMeanwhile(t *schedule.Timetable) error {
+func changedMeanwhile(t *timetable.Timetable) error {
 	return effect.Faultf(effect.KindDeclined, "the schedules of %s changed while the question was open, so nothing was done", t.Workflow).
 		Hintf("look at them with: wfa schedule list")
 }
 
-func (sv *Service) recorded(t *schedule.Timetable, entry *schedule.Entry, summary string) (*Schedule, error) {
-	if err := sv.core.Board.Record(t, entry, stores.StatusSuccess, summary); err != nil {
+func (sv *Service) recorded(t *timetable.Timetable, entry *timetable.Entry, summary string) (*Schedule, error) {
+	if err := sv.parts.Timetables.Record(t, entry, stores.StatusSuccess, summary); err != nil {
 		return nil, err
 	}
 	schedules, err := sv.describe(t)
@@ -146,36 +146,36 @@ func (sv *Service) recorded(t *schedule.Timetable, entry *schedule.Entry, summar
 }
 
 // redraw applies the options to the entry with that ID, or for 0 to a new one.
-func (sv *Service) redraw(t *schedule.Timetable, plan *runner.Plan, id int, o Options) (entry *schedule.Entry, replaced string, err error) {
+func (sv *Service) redraw(t *timetable.Timetable, plan *workflow.Plan, id int, o Options) (entry *timetable.Entry, replaced string, err error) {
 	t.Workflow = cmp.Or(t.Workflow, plan.Workflow)
-	if at := slices.IndexFunc(t.Entries, func(entry *schedule.Entry) bool { return entry.ID == id }); at >= 0 {
+	if at := slices.IndexFunc(t.Entries, func(entry *timetable.Entry) bool { return entry.ID == id }); at >= 0 {
 		entry = t.Entries[at]
 		replaced = entry.Describe(t.Workflow)
 		entry.Overrides, entry.FromHeader, entry.Cancelled = entry.Overrides || entry.FromHeader, false, false
 	} else {
-		entry = &schedule.Entry{Kind: schedule.KindTime, Zone: cmp.Or(plan.Header.Timezone, sv.core.Zone())}
+		entry = &timetable.Entry{Kind: timetable.KindTime, Zone: cmp.Or(plan.Header.Timezone, sv.parts.Zone())}
 		if entry.Overrides = plan.Header.Schedule != "" && !o.KeepHeader; entry.Overrides {
 			t.Header = [2]string{plan.Header.Schedule, plan.Header.Timezone}
-			t.Drop(func(other *schedule.Entry) bool { return other.Kind == schedule.KindTime && other.FromHeader })
+			t.Drop(func(other *timetable.Entry) bool { return other.Kind == timetable.KindTime && other.FromHeader })
 			replaced = fmt.Sprintf("the header's schedule %q, until that line is edited", plan.Header.Schedule)
 		}
 		t.Add(entry)
 	}
 	if o.When != "" || o.Zone != "" || entry.When == "" {
-		if err := entry.Retime(cmp.Or(o.When, entry.When), cmp.Or(o.Zone, entry.Zone), sv.core.Now()); err != nil {
+		if err := entry.Retime(cmp.Or(o.When, entry.When), cmp.Or(o.Zone, entry.Zone), sv.parts.Now()); err != nil {
 			return nil, "", effect.AsFault(err, effect.KindUsage)
 		}
 	}
-	if entry.PATH = sv.core.Site().PATH; len(o.Inputs) > 0 || entry.Dir == "" {
-		entry.Inputs, entry.Dir = o.Inputs, sv.core.Site().Dir
+	if entry.PATH = sv.parts.Site().PATH; len(o.Inputs) > 0 || entry.Dir == "" {
+		entry.Inputs, entry.Dir = o.Inputs, sv.parts.Site().Dir
 	}
 	entry.Notify = cmp.Or(o.Notify, entry.Notify)
 	return entry, replaced, nil
 }
 
 // vetSchedule refuses an entry of a workflow that could never run it.
-func (sv *Service) vetSchedule(t *schedule.Timetable, entry *schedule.Entry, plan *runner.Plan) error {
-	approval, err := sv.core.Guard.Approval(t.Path)
+func (sv *Service) vetSchedule(t *timetable.Timetable, entry *timetable.Entry, plan *workflow.Plan) error {
+	approval, err := sv.parts.Guard.Approval(t.Path)
 	if err != nil {
 		return err
 	}
@@ -183,5 +183,5 @@ func (sv *Service) vetSchedule(t *schedule.Timetable, entry *schedule.Entry, pla
 	if approval != nil {
 		grants = slices.Concat(grants, approval.Grants)
 	}
-	return cmp.Or(sv.core.VetChannels(entry.Notify), core.VetEntry(t, entry, plan, plan.Obstacle(grants)))
+	return cmp.Or(sv.parts.VetChannels(entry.Notify), engine.VetEntry(t, entry, plan, plan.Obstacle(grants)))
 }

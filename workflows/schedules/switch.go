@@ -6,26 +6,26 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // pick finds the entries of NAME, or the one of NAME#ID.
-func (sv *Service) pick(name string) (*schedule.Timetable, []*schedule.Entry, error) {
+func (sv *Service) pick(name string) (*timetable.Timetable, []*timetable.Entry, error) {
 	id := 0
 	if at := strings.LastIndex(name, "#"); at > 0 {
 		if n, err := strconv.Atoi(name[at+1:]); err == nil {
 			name, id = name[:at], n
 		}
 	}
-	target, err := sv.core.Locate(name)
+	src, err := sv.parts.Locate(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	t, err := sv.core.Board.Load(target.Path)
+	t, err := sv.parts.Timetables.Load(src.ID)
 	if err != nil {
 		return nil, nil, err
 	}
-	entries := slices.DeleteFunc(slices.Clone(t.Entries), func(entry *schedule.Entry) bool { return id != 0 && entry.ID != id })
+	entries := slices.DeleteFunc(slices.Clone(t.Entries), func(entry *timetable.Entry) bool { return id != 0 && entry.ID != id })
 	if len(entries) == 0 {
 		return nil, nil, effect.Faultf(effect.KindUsage, "%s has no such schedule", name).Hintf("see them with: wfa schedule list")
 	}
@@ -34,7 +34,7 @@ func (sv *Service) pick(name string) (*schedule.Timetable, []*schedule.Entry, er
 
 // Pause stops the schedules of NAME, or the one of NAME#ID, until a person resumes them. Events still queue.
 func (sv *Service) Pause(name string) ([]*Schedule, error) {
-	return sv.switchAll(name, "paused", func(_ *schedule.Timetable, entry *schedule.Entry) error {
+	return sv.switchAll(name, "paused", func(_ *timetable.Timetable, entry *timetable.Entry) error {
 		entry.Paused, entry.PausedBy = true, ""
 		return nil
 	})
@@ -47,23 +47,23 @@ func (sv *Service) Cancel(name string) ([]*Schedule, error) {
 
 // Resume lets paused schedules go on from now, without the slots that passed meanwhile.
 func (sv *Service) Resume(name string) ([]*Schedule, error) {
-	if err := sv.core.Guard.OutsideRun(); err != nil {
+	if err := sv.parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
 	return sv.switchAll(name, "resumed", sv.resume)
 }
 
 // flip changes an entry within the transaction that stores its timetable. An error leaves every entry as it was.
-type flip func(*schedule.Timetable, *schedule.Entry) error
+type flip func(*timetable.Timetable, *timetable.Entry) error
 
-func cancel(_ *schedule.Timetable, entry *schedule.Entry) error {
+func cancel(_ *timetable.Timetable, entry *timetable.Entry) error {
 	entry.Cancelled = true
 	return nil
 }
 
-func (sv *Service) resume(_ *schedule.Timetable, entry *schedule.Entry) error {
-	if entry.Paused && entry.Kind == schedule.KindTime {
-		entry.Since = sv.core.Now()
+func (sv *Service) resume(_ *timetable.Timetable, entry *timetable.Entry) error {
+	if entry.Paused && entry.Kind == timetable.KindTime {
+		entry.Since = sv.parts.Now()
 	}
 	entry.Paused, entry.PausedBy = false, ""
 	return nil
@@ -74,10 +74,10 @@ func (sv *Service) switchAll(name, verb string, change flip) ([]*Schedule, error
 	if err != nil {
 		return nil, err
 	}
-	var changed []*schedule.Entry
-	t, err = sv.core.Board.Update(t.Path, func(latest *schedule.Timetable) error {
+	var changed []*timetable.Entry
+	t, err = sv.parts.Timetables.Update(t.Path, func(latest *timetable.Timetable) error {
 		for _, entry := range latest.Entries {
-			if !entry.Cancelled && slices.ContainsFunc(picked, func(p *schedule.Entry) bool { return p.ID == entry.ID }) {
+			if !entry.Cancelled && slices.ContainsFunc(picked, func(p *timetable.Entry) bool { return p.ID == entry.ID }) {
 				if err := change(latest, entry); err != nil {
 					return err
 				}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // Times is a phrase or cron line as wfa understands it.
@@ -17,14 +17,14 @@ type Times struct {
 
 // Times reads a schedule in an IANA zone, or for "" the machine's, and gives its first n slots after from.
 func (sv *Service) Times(when, zone string, from time.Time, n int) (Times, error) {
-	entry := &schedule.Entry{Kind: schedule.KindTime}
-	if err := entry.Retime(when, cmp.Or(zone, sv.core.Zone()), from); err != nil {
+	entry := &timetable.Entry{Kind: timetable.KindTime}
+	if err := entry.Retime(when, cmp.Or(zone, sv.parts.Zone()), from); err != nil {
 		return Times{}, effect.AsFault(err, effect.KindUsage)
 	}
 	return timesOf(entry, from, n), nil
 }
 
-func timesOf(entry *schedule.Entry, from time.Time, n int) Times {
+func timesOf(entry *timetable.Entry, from time.Time, n int) Times {
 	times := Times{Meaning: entry.Describe(""), Next: entry.Upcoming(from, n)}
 	if t, err := entry.Timing(); err == nil {
 		times.Warnings = t.Warnings()

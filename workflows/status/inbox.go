@@ -7,7 +7,6 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
-	"github.com/workflow-automator/wfa/workflows/internal/shops"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
 
@@ -30,7 +29,7 @@ func (in *Inbox) Count() int {
 
 // FailedEvents lists the files and webhook calls that wait for a retry, oldest first.
 func (sv *Service) FailedEvents() (requests []*guard.Request, err error) {
-	events, err := sv.core.Board.Failed("")
+	events, err := sv.parts.Timetables.Failed("")
 	for _, f := range events {
 		requests = append(requests, f.Request())
 	}
@@ -39,7 +38,7 @@ func (sv *Service) FailedEvents() (requests []*guard.Request, err error) {
 
 // Pending lists the requests of runs and the failed events, oldest first.
 func (sv *Service) Pending() ([]*guard.Request, error) {
-	requests, err := sv.core.Guard.Pending()
+	requests, err := sv.parts.Guard.Pending()
 	events, eventsErr := sv.FailedEvents()
 	requests = append(requests, events...)
 	slices.SortStableFunc(requests, func(a, b *guard.Request) int { return a.Since.Compare(b.Since) })
@@ -49,8 +48,8 @@ func (sv *Service) Pending() ([]*guard.Request, error) {
 // Dismissed lists the runs and events whose dismissal can be taken back, latest first:
 // of the workflow at a canonical path or, for "", of all.
 func (sv *Service) Dismissed(path string) ([]*guard.Request, error) {
-	runs, err := sv.core.Guard.Dismissed(path)
-	events, eventsErr := sv.core.Board.Dismissed(path)
+	runs, err := sv.parts.Guard.Dismissed(path)
+	events, eventsErr := sv.parts.Timetables.Dismissed(path)
 	requests := append([]*guard.Request{}, runs...)
 	for _, f := range events {
 		if !slices.ContainsFunc(runs, func(r *guard.Request) bool { return r.Run == f.Run() }) {
@@ -68,8 +67,8 @@ func (sv *Service) Dismissed(path string) ([]*guard.Request, error) {
 func (sv *Service) Inbox(ctx context.Context, path string) (*Inbox, error) {
 	list, listErr := sv.List()
 	pending, pendingErr := sv.Pending()
-	alerts, alertsErr := sv.core.Office.Unacknowledged()
-	proposals, err := shops.Pending(ctx, sv.core)
+	alerts, alertsErr := sv.parts.Alerts.Unacknowledged()
+	proposals, err := sv.parts.PendingProposals(ctx)
 	if err := cmp.Or(listErr, pendingErr, alertsErr, err); err != nil {
 		return nil, err
 	}

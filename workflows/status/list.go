@@ -28,7 +28,7 @@ type Known struct {
 
 // List returns the known workflows, ordered by name.
 func (sv *Service) List() ([]*Known, error) {
-	approvals, requests, err := sv.core.Guard.Ledger()
+	approvals, requests, err := sv.parts.Guard.Ledger()
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (sv *Service) List() ([]*Known, error) {
 		if !approval.Intact() {
 			seal = ""
 		}
-		known.Approval, known.State = approval, approval.State(seal, sv.core.Now())
+		known.Approval, known.State = approval, approval.State(seal, sv.parts.Now())
 	}
 	for _, request := range requests {
 		add(request.Workflow, request.Path).Pending = request
@@ -53,7 +53,7 @@ func (sv *Service) List() ([]*Known, error) {
 	if len(list) == 0 {
 		return list, nil
 	}
-	last, err := sv.core.Store.LastRuns(slices.Collect(maps.Keys(byPath))...)
+	last, err := sv.parts.Store.LastRuns(slices.Collect(maps.Keys(byPath))...)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func (sv *Service) List() ([]*Known, error) {
 			known.LastRun = &run
 		}
 		if known.State != guard.StateApproved { // or else its file has just been read
-			if _, ok := sv.core.File(known.Path); !ok {
+			if _, ok := sv.parts.File(known.Path); !ok {
 				known.State = StateMissing
 			}
 		}
@@ -74,5 +74,5 @@ func (sv *Service) List() ([]*Known, error) {
 
 func (sv *Service) ending(k *Known) bool {
 	const soon = 7 * 24 * time.Hour
-	return k.State == guard.StateExpired || k.State == guard.StateSpent || k.State == guard.StateApproved && k.Approval.Expires.Sub(sv.core.Now()) < soon
+	return k.State == guard.StateExpired || k.State == guard.StateSpent || k.State == guard.StateApproved && k.Approval.Expires.Sub(sv.parts.Now()) < soon
 }

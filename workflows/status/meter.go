@@ -12,12 +12,12 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 // Meter counts what the runs of all processes have done since it was made. It reads only the audit's new records.
 type Meter struct {
-	core  *core.Core
+	parts *engine.Parts
 	since time.Time
 
 	mu sync.Mutex
@@ -32,8 +32,8 @@ type samples map[series]float64
 
 // NewMeter returns a meter that starts at zero.
 func (sv *Service) NewMeter() (*Meter, error) {
-	m := &Meter{core: sv.core, since: sv.core.Now(), folded: samples{}}
-	for r, err := range sv.core.Store.Audit(stores.Query{}) {
+	m := &Meter{parts: sv.parts, since: sv.parts.Now(), folded: samples{}}
+	for r, err := range sv.parts.Store.Audit(stores.Query{}) {
 		if m.mark = r.Seq; err != nil || r.Seq > 0 {
 			return m, err
 		}
@@ -47,14 +47,14 @@ func (m *Meter) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	timetables, err := m.core.Board.All()
+	timetables, err := m.parts.Timetables.All()
 	if err != nil {
 		return err
 	}
 	for _, t := range timetables {
-		if o, err := m.core.Board.Outlook(t); err == nil && !o.Due.IsZero() && !o.Busy {
+		if o, err := m.parts.Timetables.Outlook(t); err == nil && !o.Due.IsZero() && !o.Busy {
 			at := series{"wfa_schedule_overdue_seconds", label("workflow", t.Workflow)}
-			all[at] = max(all[at], m.core.Now().Sub(o.Due).Seconds())
+			all[at] = max(all[at], m.parts.Now().Sub(o.Due).Seconds())
 		}
 	}
 	var b strings.Builder
@@ -91,7 +91,7 @@ func (m *Meter) read() (samples, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	folded, all, mark := maps.Clone(m.folded), samples{}, m.mark
-	for r, err := range m.core.Store.Audit(stores.Query{}) {
+	for r, err := range m.parts.Store.Audit(stores.Query{}) {
 		if err != nil {
 			return nil, err
 		}

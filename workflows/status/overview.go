@@ -94,7 +94,7 @@ func (sv *Service) Overview(search string, offset, limit int) (*Overview, error)
 	all := slices.Concat(troubled, calm)
 	o.Matching, o.Page = len(all), all[min(offset, len(all)):min(offset+limit, len(all))]
 	err = sv.fillStandings(o.Page, recentRuns)
-	o.Unscheduled = slices.ContainsFunc(o.Page, func(s *Standing) bool { return !s.Next().IsZero() }) && sv.core.Board.Scheduler() == nil
+	o.Unscheduled = slices.ContainsFunc(o.Page, func(s *Standing) bool { return !s.Next().IsZero() }) && sv.parts.Timetables.Scheduler() == nil
 	return o, err
 }
 
@@ -125,7 +125,7 @@ func (sv *Service) troubleOf(k *Known, waits bool) string {
 // expiring spares an approval that was meant to be short, until half of it is over.
 func (sv *Service) expiring(k *Known) bool {
 	a := k.Approval
-	return k.State == guard.StateApproved && k.Ending && a.Expires.Sub(sv.core.Now()) < a.Expires.Sub(a.At)/2
+	return k.State == guard.StateApproved && k.Ending && a.Expires.Sub(sv.parts.Now()) < a.Expires.Sub(a.At)/2
 }
 
 func (sv *Service) fillStandings(page []*Standing, runs int) error {
@@ -134,16 +134,16 @@ func (sv *Service) fillStandings(page []*Standing, runs int) error {
 	for _, s := range page {
 		paths, papers = append(paths, s.Path), append(papers, schedules.Papers{Path: s.Path, Approval: s.Approval, Request: s.Pending})
 	}
-	recent, err := sv.core.Store.RecentRuns(paths, runs)
+	recent, err := sv.parts.Store.RecentRuns(paths, runs)
 	if err != nil {
 		return err
 	}
-	all, err := schedules.New(sv.core).Of(papers)
+	all, err := schedules.New(sv.parts).Of(papers)
 	for i, list := range all {
 		page[i].Schedules = slices.DeleteFunc(list, func(s *schedules.Schedule) bool { return s.State == schedules.Cancelled })
 		page[i].Recent = recent[paths[i]]
 		if page[i].Paused() {
-			t, err := sv.core.Board.Load(paths[i])
+			t, err := sv.parts.Timetables.Load(paths[i])
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 const (
@@ -39,9 +39,9 @@ func (p *Profile) RunApproves() bool {
 
 // Profile describes the workflow at a canonical path. It refuses a file that has no approval, request or run.
 func (sv *Service) Profile(path string) (*Profile, error) {
-	approval, approvalErr := sv.core.Guard.Approval(path)
-	request, requestErr := sv.core.Guard.Request(path)
-	there, siteErr := sv.core.AsScheduled(path)
+	approval, approvalErr := sv.parts.Guard.Approval(path)
+	request, requestErr := sv.parts.Guard.Request(path)
+	there, siteErr := sv.parts.AsScheduled(path)
 	known := &Known{Path: path, State: guard.StateNew, Approval: approval, Pending: request}
 	p := &Profile{Standing: Standing{Known: known}, PATH: there.Site().PATH}
 	if err := cmp.Or(approvalErr, requestErr, siteErr, sv.fillStandings([]*Standing{&p.Standing}, historyRuns)); err != nil {
@@ -60,17 +60,17 @@ func (sv *Service) Profile(path string) (*Profile, error) {
 	default:
 		return nil, effect.Faultf(effect.KindUsage, "wfa knows no workflow at %q", path).Hintf("run it once with: wfa run FILE")
 	}
-	if core.IsBuiltin(path) {
-		p.Fault, known.State = effect.AsFault(core.NotAWorkflow(path), effect.KindUsage), stateBuiltin
+	if engine.IsBuiltin(path) {
+		p.Fault, known.State = effect.AsFault(engine.NotAWorkflow(path), effect.KindUsage), stateBuiltin
 	} else if review, err := there.Review(path, nil); err == nil {
 		p.Review, known.State, p.Sources = review, review.State, review.Plan.Sources()
-		p.Grants, p.Watch = sv.core.Guard.Uses(path, review.Grants), review.Unwatched(true)
+		p.Grants, p.Watch = sv.parts.Guard.Uses(path, review.Grants), review.Unwatched(true)
 	} else if text, unread := os.ReadFile(path); unread == nil {
 		p.Fault, p.Sources = effect.AsFault(err, effect.KindSyntax), []guard.Source{{Name: filepath.Base(path), Text: text}}
 	} else {
 		p.Fault, known.State = effect.AsFault(err, effect.KindUsage), StateMissing
 	}
-	parked, err := sv.core.Guard.Parked(path)
+	parked, err := sv.parts.Guard.Parked(path)
 	known.Ending = sv.ending(known)
 	p.Trouble = sv.troubleOf(known, request != nil || len(parked) > 0)
 	return p, err

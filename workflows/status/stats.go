@@ -10,7 +10,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/history"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 const commonestFailures = 10
@@ -53,13 +53,13 @@ type Failure struct {
 
 // Stats sums up the runs that a query picks.
 func (sv *Service) Stats(q stores.RunQuery) (*Stats, error) {
-	runs, err := history.Runs(sv.core, q)
+	ended, err := runs.List(sv.parts, q)
 	if err != nil {
 		return nil, err
 	}
-	runs = slices.DeleteFunc(runs, func(run stores.Run) bool { return run.Status == stores.StatusRunning || run.Mode == guard.ModeDry })
+	ended = slices.DeleteFunc(ended, func(run stores.Run) bool { return run.Status == stores.StatusRunning || run.Mode == guard.ModeDry })
 	byPath, failures := map[string][]stores.Run{}, map[[2]string]Failure{}
-	for _, run := range runs {
+	for _, run := range ended {
 		byPath[run.Path] = append(byPath[run.Path], run)
 		if run.Status != stores.StatusSuccess {
 			key := [2]string{run.Path, cmp.Or(run.Error, run.Status)}
@@ -68,7 +68,7 @@ func (sv *Service) Stats(q stores.RunQuery) (*Stats, error) {
 			failures[key] = failure
 		}
 	}
-	stats := &Stats{Tally: tally(runs), Workflows: []WorkflowStats{}, Failures: slices.AppendSeq([]Failure{}, maps.Values(failures))}
+	stats := &Stats{Tally: tally(ended), Workflows: []WorkflowStats{}, Failures: slices.AppendSeq([]Failure{}, maps.Values(failures))}
 	tokens, err := sv.tokens(q)
 	if err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func (sv *Service) Stats(q stores.RunQuery) (*Stats, error) {
 // tokens sums, by the path of each workflow, the tokens in the audit.
 func (sv *Service) tokens(q stores.RunQuery) (map[string]guard.Tokens, error) {
 	byPath := map[string]guard.Tokens{}
-	for record, err := range history.Records(sv.core, stores.Query{Text: `"tokens":{`, Kinds: []stores.Kind{stores.KindOutcome}, Workflow: cmp.Or(q.Path, q.Workflow), Since: q.Since}) {
+	for record, err := range runs.Records(sv.parts, stores.Query{Text: `"tokens":{`, Kinds: []stores.Kind{stores.KindOutcome}, Workflow: cmp.Or(q.Path, q.Workflow), Since: q.Since}) {
 		if err != nil {
 			return nil, err
 		}

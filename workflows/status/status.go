@@ -2,10 +2,10 @@
 // pages, statistics and metrics. It changes nothing.
 package status
 
-import "github.com/workflow-automator/wfa/workflows/internal/core"
+import "github.com/workflow-automator/wfa/workflows/internal/engine"
 
 // Service is safe for concurrent use. Get it from workflows.Engine.Status.
-type Service struct{ core *core.Core }
+type Service struct{ parts *engine.Parts }
 
 // New is for package workflows.
-func New(c *core.Core) *Service { return &Service{c} }
+func New(parts *engine.Parts) *Service { return &Service{parts} }

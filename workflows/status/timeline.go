@@ -11,8 +11,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/history"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
 // Span is a step, effect or branch of a run, and when it happened.
@@ -32,7 +32,7 @@ type Span struct {
 
 // Timeline is a run with its spans, each step followed by what it holds.
 type Timeline struct {
-	*runner.Log
+	*runlog.Log
 	Spans []*Span
 	// Length is from the run's start to its end, or to now.
 	Length time.Duration
@@ -44,11 +44,11 @@ type Timeline struct {
 
 // Timeline returns a run, live or not. The id may be a unique start or end of one.
 func (sv *Service) Timeline(id string) (*Timeline, error) {
-	run, records, err := history.Log(sv.core, id)
+	run, records, err := runs.Log(sv.parts, id)
 	if err != nil {
 		return nil, err
 	}
-	end := sv.core.Now()
+	end := sv.parts.Now()
 	if run.CompletedAt != nil {
 		end = *run.CompletedAt
 	}
@@ -56,7 +56,7 @@ func (sv *Service) Timeline(id string) (*Timeline, error) {
 	t.flatten(t.spansOf(records), 0)
 	dismissed, _ := sv.Dismissed(run.Path) // the inbox tells of a damaged one
 	t.Dismissed = slices.ContainsFunc(dismissed, func(r *guard.Request) bool { return r.Run == run.ID })
-	t.Pictures, _ = filepath.Glob(filepath.Join(sv.core.Store.Folder(stores.AreaScreenshots, run.Path), run.ID+"-*.png")) // there may be none
+	t.Pictures, _ = filepath.Glob(filepath.Join(sv.parts.Store.Folder(stores.AreaScreenshots, run.Path), run.ID+"-*.png")) // there may be none
 	for _, file := range run.Summary.Files {
 		path := file.Path
 		if !filepath.IsAbs(path) {

@@ -50,7 +50,7 @@ func (w *Workshop) Apply(ctx context.Context, id string) (*Proposal, error) {
 		return nil, err
 	}
 	findings := merge(c.scan(s, seen.Number), tried.refusals)
-	return w.change(ctx, seen.ID, func(d *desk, r *record) error {
+	return w.change(ctx, seen.ID, func(d *lockedRecords, r *record) error {
 		if err := cmp.Or(r.mustBe(Applied, Pending), r.mustBeAt(seen.Number)); err != nil {
 			return err
 		}
@@ -93,7 +93,7 @@ func (w *Workshop) Rollback(ctx context.Context, id string) (*Proposal, error) {
 	if err := w.setup.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
-	return w.change(ctx, id, func(d *desk, r *record) error {
+	return w.change(ctx, id, func(d *lockedRecords, r *record) error {
 		if err := cmp.Or(r.mustBe(actionRollback, Applied), w.mustBeNamed(r)); err != nil {
 			return err
 		}
@@ -130,8 +130,8 @@ func (w *Workshop) clearStage(skills string) {
 }
 
 // replace changes a skill's folder in one rename. The record that goes before
-// lets [desk.settle] tell, here or after a crash, whether that happened.
-func (d *desk) replace(r *record, action string, from, to tree) error {
+// lets [lockedRecords.settle] tell, here or after a crash, whether that happened.
+func (d *lockedRecords) replace(r *record, action string, from, to tree) error {
 	skills := d.setup.Skills
 	failed := func(err error) error {
 		if err == nil {
@@ -171,7 +171,7 @@ func (d *desk) replace(r *record, action string, from, to tree) error {
 	return cmp.Or(failed(cmp.Or(err, syncFolder(root, "."))), d.settle(r))
 }
 
-func (d *desk) rename(root *os.Root, name string, s *swap) error {
+func (d *lockedRecords) rename(root *os.Root, name string, s *swap) error {
 	staged := path.Join(d.stage(), name)
 	switch {
 	case s.From == s.To:
@@ -195,7 +195,7 @@ func (d *desk) rename(root *os.Root, name string, s *swap) error {
 }
 
 // settle makes a record agree with what became of its swap.
-func (d *desk) settle(r *record) error {
+func (d *lockedRecords) settle(r *record) error {
 	s := r.Swap
 	if s == nil {
 		return nil

@@ -50,5 +50,5 @@ func (w *Workshop) applyUnattended(ctx context.Context, p *Proposal, unread stri
 		}
 		reason = err.Error()
 	}
-	return w.change(context.WithoutCancel(ctx), p.ID, func(d *desk, r *record) error { return d.move(r, r.Status, "did not apply", reason) })
+	return w.change(context.WithoutCancel(ctx), p.ID, func(d *lockedRecords, r *record) error { return d.move(r, r.Status, "did not apply", reason) })
 }

@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
 )
@@ -33,7 +34,7 @@ func parse(text string) (c content, err error) {
 	} else if !isText(text) {
 		return c, notText(proposalFile)
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, bom.Mark))
 	lines := strings.SplitAfter(text, "\n")
 	if from, to := skill.FrontMatter(lines); from > 0 {
 		if to == 0 {

@@ -79,7 +79,7 @@ func (w *Workshop) Evaluate(ctx context.Context, id string) (*Evaluation, error)
 	e.add(checkWording(c)...)
 	e.add(tried.checks()...)
 	e.add(w.askVerdict(ctx, s, seen, c, e.Verdict))
-	p, err := w.change(ctx, seen.ID, func(d *desk, r *record) error {
+	p, err := w.change(ctx, seen.ID, func(d *lockedRecords, r *record) error {
 		if err := cmp.Or(r.mustBe("evaluated", Pending), r.mustBeAt(seen.Number)); err != nil || r.blocked() {
 			return err
 		}
@@ -172,7 +172,7 @@ func (w *Workshop) checkDuplicates(ctx context.Context, seen *record, c *content
 		}
 	}
 	var target tree
-	err := w.atDesk(ctx, func(d *desk) error {
+	err := w.withRecords(ctx, func(d *lockedRecords) error {
 		for _, r := range d.records {
 			if r.Status != Pending || r.Serial >= seen.Serial {
 				continue

@@ -34,7 +34,7 @@ func (w *Workshop) inspect(ctx context.Context, id string, revision int, remembe
 	var c, before content
 	var target tree
 	shown := &Inspection{}
-	p, err := w.change(ctx, id, func(d *desk, r *record) error {
+	p, err := w.change(ctx, id, func(d *lockedRecords, r *record) error {
 		if revision = cmp.Or(revision, r.Number); revision < 0 || revision > r.Number {
 			return r.noRevision(revision)
 		}

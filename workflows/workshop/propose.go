@@ -28,7 +28,7 @@ func (w *Workshop) ProposeUpdate(ctx context.Context, draft Draft) (*Proposal, e
 		return nil, err
 	}
 	r, base := &record{}, content{}
-	err := w.atDesk(ctx, func(d *desk) error {
+	err := w.withRecords(ctx, func(d *lockedRecords) error {
 		now, err := d.target(draft.Name)
 		if err != nil || now == nil {
 			return cmp.Or(err, d.wrongKind(kindUpdate, draft.Name))
@@ -46,7 +46,7 @@ func (w *Workshop) ProposeUpdate(ctx context.Context, draft Draft) (*Proposal, e
 	return w.propose(ctx, w.scanner(ctx), r, kindUpdate, draft, base)
 }
 
-func (d *desk) wrongKind(kind, name string) error {
+func (d *lockedRecords) wrongKind(kind, name string) error {
 	if kind == kindCreate {
 		return usage("there is already a skill %s", name).Hintf("change it with: %s", command(d.setup.Agent, "propose-update "+name))
 	}
@@ -58,7 +58,7 @@ func (w *Workshop) propose(ctx context.Context, s *scan.Scanner, r *record, kind
 	if err != nil {
 		return nil, err
 	}
-	err = w.atDesk(ctx, func(d *desk) error {
+	err = w.withRecords(ctx, func(d *lockedRecords) error {
 		now, err := d.target(c.Name)
 		switch {
 		case err != nil:
@@ -98,7 +98,7 @@ func (w *Workshop) Revise(ctx context.Context, id string, draft Draft) (*Proposa
 	if err != nil {
 		return nil, err
 	}
-	return w.change(ctx, seen.ID, func(d *desk, r *record) error {
+	return w.change(ctx, seen.ID, func(d *lockedRecords, r *record) error {
 		if err := cmp.Or(r.mustBe("revised", Pending, Stale), r.mustBeAt(seen.Number)); err != nil {
 			return err
 		}
@@ -126,7 +126,7 @@ func (r *record) mustBeAt(revision int) error {
 // fetch returns a proposal and what its newest revision holds.
 func (w *Workshop) fetch(ctx context.Context, id string) (found *record, c *content, err error) {
 	c = new(content)
-	_, err = w.change(ctx, id, func(_ *desk, r *record) error {
+	_, err = w.change(ctx, id, func(_ *lockedRecords, r *record) error {
 		found = r
 		return w.read(r, contentPart(r.Number), c)
 	})
@@ -188,7 +188,7 @@ func merge(findings, more []Finding) []Finding {
 }
 
 // adopt makes a revision the pending one, bound to the target as it is now.
-func (d *desk) adopt(r *record, action string, revision Revision, c *content, target tree) error {
+func (d *lockedRecords) adopt(r *record, action string, revision Revision, c *content, target tree) error {
 	if r.Status != Pending && d.pending() >= maxPending {
 		return usage("agent %s has %d pending proposals, which is the limit", r.Agent, maxPending).
 			Hintf("apply or reject some: %s", command(r.Agent, "list --status pending"))
@@ -207,7 +207,7 @@ func (d *desk) adopt(r *record, action string, revision Revision, c *content, ta
 	return d.save(r, map[string]any{contentPart(r.Number): c, targetPart(r.Number): target})
 }
 
-func (d *desk) pending() (count int) {
+func (d *lockedRecords) pending() (count int) {
 	for _, r := range d.records {
 		if r.Status == Pending {
 			count++

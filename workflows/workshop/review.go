@@ -74,7 +74,7 @@ func (w *Workshop) Review(ctx context.Context) (*Review, error) {
 	b.Passed = slices.DeleteFunc(b.Passed, func(id string) bool {
 		return !slices.ContainsFunc(signals, func(s *signal) bool { return s.id() == id })
 	})
-	err = w.atDesk(ctx, func(d *desk) error {
+	err = w.withRecords(ctx, func(d *lockedRecords) error {
 		room = maxPending - d.pending()
 		signals = slices.DeleteFunc(signals, func(s *signal) bool {
 			id := s.id()

@@ -82,8 +82,5 @@ func (w *Workshop) tryWorkflows(ctx context.Context, s *scan.Scanner, c *content
 
 // brief puts text on one line of at most so many bytes.
 func brief(text string, limit int) string {
-	if text = strings.Join(strings.Fields(text), " "); len(text) > limit {
-		text = strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
-	}
-	return strings.ToValidUTF8(text, "?")
+	return strings.ToValidUTF8(effect.ShortenBytes(strings.Join(strings.Fields(text), " "), limit), "?")
 }

@@ -153,7 +153,7 @@ func (w *Workshop) Skills() string { return w.setup.Skills }
 // List returns the proposals, newest first.
 func (w *Workshop) List(ctx context.Context) ([]Proposal, error) {
 	all := []Proposal{}
-	err := w.atDesk(ctx, func(d *desk) error {
+	err := w.withRecords(ctx, func(d *lockedRecords) error {
 		for _, r := range slices.Backward(d.records) {
 			all = append(all, r.Proposal)
 		}
@@ -182,7 +182,7 @@ func (w *Workshop) close(ctx context.Context, id, status, reason string, from ..
 		return nil, err
 	}
 	reason = w.scanner(ctx).Mask(reason)
-	return w.change(ctx, id, func(d *desk, r *record) error {
+	return w.change(ctx, id, func(d *lockedRecords, r *record) error {
 		if err := cmp.Or(r.mustBe(status, from...), w.mustHaveSeen(r)); err != nil {
 			return err
 		}

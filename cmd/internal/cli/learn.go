@@ -188,7 +188,7 @@ func (c *learnEnableCmd) Run(s *session, engine *workflows.Engine) error {
 	if err != nil {
 		return err
 	}
-	defer s.forebode(schedules[0].Path)
+	defer s.printWarnings(schedules[0].Path)
 	return c.report(s, schedules, func(screen term.Screen) string { return screen.Schedules(schedules) })
 }
 

@@ -67,21 +67,21 @@ func (f scheduleFlags) set(s *session, subject string, o schedules.Options, appl
 		return err
 	}
 	s.console.Sayf("%s is %s", schedule.ID, map[bool]string{true: "paused", false: "scheduled"}[schedule.State == schedules.Paused])
-	s.forebode(schedule.Path)
+	s.printWarnings(schedule.Path)
 	return f.report(s, schedule, func(term.Screen) string { return "" })
 }
 
 // foresee tells, after an approval, when a workflow runs next and what may keep it from that.
 func (s *session) foresee(path string) {
-	all, _ := s.engine.Schedules().List(path) // forebode reports the error
+	all, _ := s.engine.Schedules().List(path) // printWarnings reports the error
 	for _, schedule := range all {
 		s.console.Say(s.console.Err.Field("Next", term.Slots(schedule.Upcoming)...))
 	}
-	s.forebode(path)
+	s.printWarnings(path)
 }
 
-func (s *session) forebode(path string) {
-	warnings, err := s.engine.Schedules().Forebodings(path)
+func (s *session) printWarnings(path string) {
+	warnings, err := s.engine.Schedules().Warnings(path)
 	if err != nil {
 		_ = s.goOnAfter(err) // what was asked for is done
 	}

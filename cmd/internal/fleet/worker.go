@@ -84,7 +84,7 @@ func (s *server) attempt(ctx context.Context, j job) (*outcome, error) {
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	k := &keeper{client: s.client, id: info.WorkflowExecution.ID, token: info.TaskToken, stop: stop, progress: before}
+	k := &attemptStore{client: s.client, id: info.WorkflowExecution.ID, token: info.TaskToken, stop: stop, progress: before}
 	beating, done := context.WithCancel(ctx)
 	defer done()
 	go k.pulse(beating, max(info.HeartbeatTimeout/5, retryPause))
@@ -98,7 +98,7 @@ func (s *server) attempt(ctx context.Context, j job) (*outcome, error) {
 	return o.shrunk(), nil
 }
 
-func (s *server) make(ctx context.Context, j job, k *keeper, before progress, attempt int) *outcome {
+func (s *server) make(ctx context.Context, j job, k *attemptStore, before progress, attempt int) *outcome {
 	o := &outcome{summary: summary{place: place{Worker: s.name}}}
 	options := bundle.Options{
 		Keeper: k, Inputs: j.Inputs, Entry: j.Entry, Answers: j.Answers,

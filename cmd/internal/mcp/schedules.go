@@ -103,7 +103,7 @@ func (s *server) withWarnings(schedule *schedules.Schedule, err error) (any, err
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := s.engine.Schedules().Forebodings(schedule.Path)
+	warnings, err := s.engine.Schedules().Warnings(schedule.Path)
 	if err != nil { // the schedule is set all the same
 		warnings = append(warnings, effect.AsFault(err, effect.KindStorage))
 	}

@@ -12,6 +12,7 @@ import (
 	xterm "golang.org/x/term"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 // errAborted is Ctrl-C at the prompt.
@@ -92,5 +93,5 @@ func (in *input) read(prompt string) (string, error) {
 	if text != "" {
 		err = nil
 	}
-	return strings.TrimPrefix(strings.TrimRight(text, "\r\n"), "\uFEFF"), err
+	return strings.TrimPrefix(strings.TrimRight(text, "\r\n"), bom.Mark), err
 }

@@ -11,8 +11,8 @@ import (
 
 // Ack acknowledges the alerts of the workflow at path, or for "" of all. That
 // stops their escalation and reminders. It returns what it acknowledged.
-func (o *Office) Ack(path string) ([]Incident, error) {
-	return o.AckIf(path, func(*Incident) bool { return true })
+func (sd *Sender) Ack(path string) ([]Incident, error) {
+	return sd.AckIf(path, func(*Incident) bool { return true })
 }
 
 // Version tells an incident from the others of its workflow, and from a later one of the same kind.
@@ -20,43 +20,43 @@ func (in Incident) Version() string {
 	return fmt.Sprint(in.Since.UnixNano(), " ", in.Kind, " ", in.Title)
 }
 
-// AckIf is [Office.Ack] for the incidents that are picked.
-func (o *Office) AckIf(path string, picked func(*Incident) bool) ([]Incident, error) {
-	all, err := o.desks()
+// AckIf is [Sender.Ack] for the incidents that are picked.
+func (sd *Sender) AckIf(path string, picked func(*Incident) bool) ([]Incident, error) {
+	all, err := sd.states()
 	acked := []Incident{}
 	for _, at := range slices.Sorted(maps.Keys(all)) {
 		if err != nil || path != "" && at != path || len(all[at].Incidents) == 0 {
 			continue
 		}
 		var records []stores.Record
-		_, err = o.edit(at, func(d *desk) {
-			for _, source := range slices.Sorted(maps.Keys(d.Incidents)) {
-				if in := d.Incidents[source]; in.Told > 0 && !in.Acked && picked(in) {
+		_, err = sd.edit(at, func(state *alertState) {
+			for _, source := range slices.Sorted(maps.Keys(state.Incidents)) {
+				if in := state.Incidents[source]; in.Told > 0 && !in.Acked && picked(in) {
 					in.Acked = true
-					d.withdraw(source, true)
+					state.withdraw(source, true)
 					acked = append(acked, *in)
 					records = append(records, stores.Record{
-						Time: o.Now(), Kind: stores.KindApproval, Workflow: in.Workflow, Path: at, Actor: o.Guard.Actor(),
+						Time: sd.Now(), Kind: stores.KindApproval, Workflow: in.Workflow, Path: at, Actor: sd.Guard.Actor(),
 						Call: "ack", Summary: "acknowledged: " + in.Title, Status: stores.StatusSuccess,
 					})
 				}
 			}
 		})
 		if err == nil && records != nil {
-			err = o.Store.Log(records...)
+			err = sd.Store.Log(records...)
 		}
 	}
 	return acked, err
 }
 
-// Unacknowledged lists the incidents that [Office.Ack] would acknowledge, oldest first.
-func (o *Office) Unacknowledged() (open []Incident, err error) {
-	all, err := o.desks()
+// Unacknowledged lists the incidents that [Sender.Ack] would acknowledge, oldest first.
+func (sd *Sender) Unacknowledged() (open []Incident, err error) {
+	all, err := sd.states()
 	if err != nil {
 		return nil, err
 	}
-	for _, d := range all {
-		for _, in := range d.Incidents {
+	for _, state := range all {
+		for _, in := range state.Incidents {
 			if in.Told > 0 && !in.Acked {
 				open = append(open, *in)
 			}
@@ -68,15 +68,15 @@ func (o *Office) Unacknowledged() (open []Incident, err error) {
 
 // Settled stops the escalation of what a new approval or a resume has settled.
 func Settled(tx *stores.Tx, path string) error {
-	if data, err := tx.Get(stores.TableSchedules, path+deskSuffix); data == nil {
+	if data, err := tx.Get(stores.TableSchedules, path+stateSuffix); data == nil {
 		return err
 	}
-	_, err := editDesk(tx, path, func(d *desk) {
-		for source, in := range d.Incidents {
+	_, err := editState(tx, path, func(state *alertState) {
+		for source, in := range state.Incidents {
 			if strings.HasPrefix(in.Kind, stores.StatusWaiting) || source == SourceApproval {
-				// Should it come back, it is a new trouble.
+				// Should it come back, it is a new problem.
 				in.Acked, in.Kind = true, ""
-				d.withdraw(source, true)
+				state.withdraw(source, true)
 			}
 		}
 	})

@@ -16,13 +16,13 @@ const expiryNotice = 3 * 24 * time.Hour
 
 // Digest sends one message about the approvals that end within three days, at
 // most once a day and only if one of them has not been named yet.
-func (o *Office) Digest(ctx context.Context) error {
-	now := o.Now()
-	own, err := o.peek("")
-	if err != nil || len(o.Channels.Channels) == 0 || now.Sub(own.NoticeAt) < 24*time.Hour {
+func (sd *Sender) Digest(ctx context.Context) error {
+	now := sd.Now()
+	own, err := sd.read("")
+	if err != nil || len(sd.Channels.Channels) == 0 || now.Sub(own.NoticeAt) < 24*time.Hour {
 		return err
 	}
-	approvals, _, err := o.Guard.Ledger()
+	approvals, _, err := sd.Guard.Ledger()
 	if err != nil {
 		return err
 	}
@@ -33,18 +33,18 @@ func (o *Office) Digest(ctx context.Context) error {
 		if left := a.Expires.Sub(now); a.Revoked || left > expiryNotice || left < -expiryNotice {
 			continue
 		}
-		d, err := o.peek(a.Path)
+		state, err := sd.read(a.Path)
 		if err != nil {
 			return err
 		}
-		ending, fresh = append(ending, a), fresh || !d.Expiry.Equal(a.Expires)
+		ending, fresh = append(ending, a), fresh || !state.Expiry.Equal(a.Expires)
 		lines = append(lines, fmt.Sprintf("- %s: %s", a.Workflow, a.Expires.Local().Format(timeLayout)))
 	}
 	claimed := false
 	if fresh {
-		_, err = o.edit("", func(d *desk) {
-			if claimed = d.NoticeAt.Equal(own.NoticeAt); claimed {
-				d.NoticeAt = now.Add(lease - 24*time.Hour) // another try follows if this one fails
+		_, err = sd.edit("", func(state *alertState) {
+			if claimed = state.NoticeAt.Equal(own.NoticeAt); claimed {
+				state.NoticeAt = now.Add(lease - 24*time.Hour) // another try follows if this one fails
 			}
 		})
 	}
@@ -52,16 +52,16 @@ func (o *Office) Digest(ctx context.Context) error {
 		return err
 	}
 	text := strings.Join(append(lines, "Renew them with: wfa approve --expiring"), "\n")
-	if err := o.Send(ctx, "", "", notify.Message{Title: "Approvals are about to expire", Text: text}); err != nil {
+	if err := sd.Send(ctx, "", "", notify.Message{Title: "Approvals are about to expire", Text: text}); err != nil {
 		return err
 	}
-	return o.Store.Update(func(tx *stores.Tx) error {
+	return sd.Store.Update(func(tx *stores.Tx) error {
 		for _, a := range ending {
-			if _, err := editDesk(tx, a.Path, func(d *desk) { d.Expiry = a.Expires }); err != nil {
+			if _, err := editState(tx, a.Path, func(state *alertState) { state.Expiry = a.Expires }); err != nil {
 				return err
 			}
 		}
-		_, err := editDesk(tx, "", func(d *desk) { d.NoticeAt = now })
+		_, err := editState(tx, "", func(state *alertState) { state.NoticeAt = now })
 		return err
 	})
 }

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // maxListed is how many failed events a message names.
 const maxListed = 20
 
 // listFailed names the latest of the events that no later success makes up for, each with its command.
-func listFailed(events []*schedule.Failed) string {
+func listFailed(events []*timetable.Failed) string {
 	if len(events) == 0 {
 		return ""
 	}
@@ -28,18 +28,18 @@ func listFailed(events []*schedule.Failed) string {
 	return text
 }
 
-// gather has one letter stand for all the events that fail while alerts are held back.
-func (d *desk) gather(l *letter) {
-	l.Events = true
-	d.Outbox = slices.DeleteFunc(d.Outbox, func(old *letter) bool { return old.Held && old.Events })
+// gather has one message stand for all the events that fail while alerts are held back.
+func (state *alertState) gather(msg *message) {
+	msg.Events = true
+	state.Outbox = slices.DeleteFunc(state.Outbox, func(old *message) bool { return old.Held && old.Events })
 }
 
-// fillIn words a letter that has gathered events, and reports whether any of them still waits.
-func (o *Office) fillIn(l *letter, path string) bool {
-	events, err := o.Board.Failed(path)
+// fillIn words a message that has gathered events, and reports whether any of them still waits.
+func (sd *Sender) fillIn(msg *message, path string) bool {
+	events, err := sd.Timetables.Failed(path)
 	if len(events) > 0 {
 		last := events[len(events)-1]
-		l.Title, l.Run, l.Text = last.Workflow+" has failed events", last.Run(), last.Request().Reason+listFailed(events)
+		msg.Title, msg.Run, msg.Text = last.Workflow+" has failed events", last.Run(), last.Request().Reason+listFailed(events)
 	}
 	return len(events) > 0 || err != nil
 }

@@ -17,7 +17,8 @@ const heartbeatUse = "heartbeat"
 // Heartbeat is an address, or the name of a secret that holds one, whose monitor notices when it is no longer fetched.
 type Heartbeat struct {
 	URL, Secret string
-	failing     bool
+	// Failing is set if some schedule or trigger cannot run.
+	Failing bool
 }
 
 // Effect implements [effect.Describer].
@@ -27,11 +28,8 @@ func (b Heartbeat) Effect() (effect.Effect, error) {
 }
 
 // Beat fetches the heartbeat's address if all is well. If not, it tells the monitor so, or else stays silent.
-func (o *Office) Beat(ctx context.Context, b Heartbeat) error {
-	if b.failing = !o.Healthy(ctx); ctx.Err() != nil {
-		return ctx.Err() // the check may have been cut short
-	}
-	return o.Guard.System(ctx, "", "", guard.Grants{{Kind: heartbeatUse, Value: "monitor"}}, func(ctx context.Context) error {
+func (sd *Sender) Beat(ctx context.Context, b Heartbeat) error {
+	return sd.Guard.System(ctx, "", "", guard.Grants{{Kind: heartbeatUse, Value: "monitor"}}, func(ctx context.Context) error {
 		_, err := guard.Do(ctx, b, b.fetch)
 		return err
 	})
@@ -49,7 +47,7 @@ func (b Heartbeat) fetch(ctx context.Context, h *guard.Handles) (int, error) {
 	if err != nil {
 		return 0, effect.Faultf(effect.KindUsage, "alerts.heartbeat_url is not a web address")
 	}
-	if b.failing && !signalFailure(req.URL) {
+	if b.Failing && !signalFailure(req.URL) {
 		return 0, nil
 	}
 	res, err := (&http.Client{Transport: service}).Do(req)

@@ -8,21 +8,21 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/modules/notify"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 const (
-	// maxOpenings is how many troubles of one workflow are told in an hour. Any more is flapping, and waits.
+	// maxOpenings is how many problems of one workflow are told in an hour. Any more is flapping, and waits.
 	maxOpenings = 3
 	maxReminder = 24 * time.Hour
 
 	ackLine = "\nTo stop reminders: wfa ack "
 )
 
-// Trouble is something that went wrong.
-type Trouble struct {
-	// Kind tells troubles apart: one of another kind is told at once.
+// Problem is something that went wrong.
+type Problem struct {
+	// Kind tells problems apart: one of another kind is told at once.
 	Kind string
 	// Title is a few words, and Text what happened and the command that settles it.
 	Title, Text, Run string
@@ -34,7 +34,7 @@ type Trouble struct {
 	Holds bool
 }
 
-// Incident is a trouble that is not over.
+// Incident is a problem that is not over.
 type Incident struct {
 	Workflow string    `json:"workflow"`
 	Kind     string    `json:"kind"`
@@ -54,115 +54,117 @@ type Incident struct {
 	Elsewhere bool `json:"elsewhere,omitempty"`
 }
 
-// Raise notes a trouble, and tells of it if it is new or a reminder is due.
-func (o *Office) Raise(ctx context.Context, s Subject, t Trouble) error {
-	now := o.Now()
-	return o.post(ctx, s, func(d *desk) {
-		in := d.Incidents[s.Source]
+// Raise notes a problem, and tells of it if it is new or a reminder is due.
+func (sd *Sender) Raise(ctx context.Context, s Subject, t Problem) error {
+	now := sd.Now()
+	return sd.post(ctx, s, func(state *alertState) {
+		in := state.Incidents[s.Source]
 		if in == nil {
 			in = &Incident{Workflow: s.Workflow, Since: now}
-			d.Incidents[s.Source] = in
+			state.Incidents[s.Source] = in
 		}
 		if in.Kind != t.Kind {
 			in.Kind, in.Told, in.Acked = t.Kind, 0, false
 		}
 		in.Title, in.Count, in.Path, in.Run = t.Title, in.Count+1, s.Path, t.Run
-		d.Openings = slices.DeleteFunc(d.Openings, func(at time.Time) bool { return now.Sub(at) >= time.Hour })
-		l := &letter{Source: s.Source, Title: t.Title, Text: t.Text, Run: t.Run, Urgency: notify.High, Chain: s.chain()}
+		state.Openings = slices.DeleteFunc(state.Openings, func(at time.Time) bool { return now.Sub(at) >= time.Hour })
+		msg := &message{Source: s.Source, Title: t.Title, Text: t.Text, Run: t.Run, Urgency: notify.High, Chain: s.chain()}
 		told := in.Told > 0
-		if !t.Event && (told && !o.reminderDue(in, now) || !told && t.Repeats && !s.Once && in.Count < o.Threshold) {
+		if !t.Event && (told && !sd.reminderDue(in, now) || !told && t.Repeats && !s.Once && in.Count < sd.Threshold) {
 			return
 		}
 		if !t.Event {
-			if l.Text += ackLine + s.Workflow; in.Count > 1 {
-				l.Text = fmt.Sprintf("This has happened %d times since %s.\n%s", in.Count, in.Since.Local().Format(timeLayout), l.Text)
+			if msg.Text += ackLine + s.Workflow; in.Count > 1 {
+				msg.Text = fmt.Sprintf("This has happened %d times since %s.\n%s", in.Count, in.Since.Local().Format(timeLayout), msg.Text)
 			}
-		} else if !in.Acked && slices.ContainsFunc(l.Chain, func(hop runner.Hop) bool { return hop.After > 0 }) {
-			l.Text += "\nTo stop the escalation: wfa ack " + s.Workflow
+		} else if !in.Acked && slices.ContainsFunc(msg.Chain, func(hop workflow.Hop) bool { return hop.After > 0 }) {
+			msg.Text += "\nTo stop the escalation: wfa ack " + s.Workflow
 		}
 		switch {
 		case !told:
-			d.withdraw(s.Source, true)
+			state.withdraw(s.Source, true)
 		case t.Event:
-			l.Source = "" // the first one's escalation goes on as it is
+			msg.Source = "" // the first one's escalation goes on as it is
 		default:
-			d.remind(in, l, now)
+			state.remind(in, msg, now)
 			return
 		}
-		if l.Held = len(d.Openings) >= maxOpenings && !t.Holds; l.Held {
+		if msg.Held = len(state.Openings) >= maxOpenings && !t.Holds; msg.Held {
 			if t.Event {
-				d.gather(l)
+				state.gather(msg)
 			}
-			d.add(l, d.nextOpening())
+			state.add(msg, state.nextOpening())
 			return
 		}
-		if d.open(d.Incidents[l.Source], now); len(d.Openings) == maxOpenings {
-			l.Text += fmt.Sprintf("\nFurther alerts of %s are held back until %s. Questions still come, and wfa pending lists all that waits.",
-				s.Workflow, d.nextOpening().Local().Format(timeLayout))
+		if state.open(state.Incidents[msg.Source], now); len(state.Openings) == maxOpenings {
+			msg.Text += fmt.Sprintf("\nFurther alerts of %s are held back until %s. Questions still come, and wfa pending lists all that waits.",
+				s.Workflow, state.nextOpening().Local().Format(timeLayout))
 		}
-		d.add(l, now)
+		state.add(msg, now)
 	})
 }
 
-func (o *Office) reminderDue(in *Incident, now time.Time) bool {
-	return !in.Acked && now.Sub(in.ToldAt) >= min(o.Remind<<(2*min(in.Told-1, 6)), max(maxReminder, o.Remind))
+func (sd *Sender) reminderDue(in *Incident, now time.Time) bool {
+	return !in.Acked && now.Sub(in.ToldAt) >= min(sd.Remind<<(2*min(in.Told-1, 6)), max(maxReminder, sd.Remind))
 }
 
-// nextOpening is when a desk that has used up its alerts may send another.
-func (d *desk) nextOpening() time.Time { return d.Openings[len(d.Openings)-maxOpenings].Add(time.Hour) }
+// nextOpening is when a state that has used up its alerts may send another.
+func (state *alertState) nextOpening() time.Time {
+	return state.Openings[len(state.Openings)-maxOpenings].Add(time.Hour)
+}
 
 // open notes that an alert goes out: the first of an incident or, for nil, that of a further event.
-func (d *desk) open(in *Incident, now time.Time) {
-	if d.Openings = append(d.Openings, now); in != nil {
+func (state *alertState) open(in *Incident, now time.Time) {
+	if state.Openings = append(state.Openings, now); in != nil {
 		in.Told, in.ToldAt = 1, now
 	}
 }
 
-// Succeed ends the troubles that a good run disproves, and sends its outputs to those who asked.
-func (o *Office) Succeed(ctx context.Context, s Subject, run, text string) error {
-	d, err := o.peek(s.Path)
-	if err != nil || len(s.Routes.Success) == 0 && len(d.Outbox) == 0 && d.Incidents[s.Source] == nil && d.Incidents[SourceApproval] == nil {
+// Succeed ends the problems that a good run disproves, and sends its outputs to those who asked.
+func (sd *Sender) Succeed(ctx context.Context, s Subject, run, text string) error {
+	state, err := sd.read(s.Path)
+	if err != nil || len(s.Routes.Success) == 0 && len(state.Outbox) == 0 && state.Incidents[s.Source] == nil && state.Incidents[SourceApproval] == nil {
 		return err
 	}
-	now := o.Now()
-	var events []*schedule.Failed
-	if len(d.Incidents) > 0 {
-		events, _ = o.Board.Failed(s.Path) // the note goes out in any case
+	now := sd.Now()
+	var events []*timetable.Failed
+	if len(state.Incidents) > 0 {
+		events, _ = sd.Timetables.Failed(s.Path) // the note goes out in any case
 	}
-	return o.post(ctx, s, func(d *desk) {
+	return sd.post(ctx, s, func(state *alertState) {
 		var heard []string
 		var since time.Time
 		for _, source := range []string{s.Source, SourceApproval} {
-			if in := d.Incidents[source]; in != nil {
+			if in := state.Incidents[source]; in != nil {
 				heard, since = append(heard, in.Heard...), cmp.Or(since, in.Since)
-				if d.withdraw(source, false) {
+				if state.withdraw(source, false) {
 					heard = append(heard, s.chain()[0].To)
 				}
-				delete(d.Incidents, source)
+				delete(state.Incidents, source)
 			}
 		}
 		slices.Sort(heard)
 		for _, channel := range slices.Compact(heard) {
 			recovered := fmt.Sprintf("%s works again, after trouble since %s.", s.Workflow, since.Local().Format(timeLayout))
-			d.add(&letter{Title: s.Workflow + " has recovered", Text: recovered + listFailed(events), Run: run, Chain: runner.Chain{{To: channel}}}, now)
+			state.add(&message{Title: s.Workflow + " has recovered", Text: recovered + listFailed(events), Run: run, Chain: workflow.Chain{{To: channel}}}, now)
 		}
 		for _, channel := range s.Routes.Success {
-			d.add(&letter{Title: s.Workflow + " succeeded", Text: text, Run: run, Urgency: notify.Low, Chain: runner.Chain{{To: channel}}}, now)
+			state.add(&message{Title: s.Workflow + " succeeded", Text: text, Run: run, Urgency: notify.Low, Chain: workflow.Chain{{To: channel}}}, now)
 		}
 	})
 }
 
 // Missed tells of slots that passed unseen, at most once a day.
-func (o *Office) Missed(ctx context.Context, s Subject, text string) error {
-	now := o.Now()
-	told := func(d *desk) bool { return now.Sub(d.NoticeAt) < 24*time.Hour }
-	if d, err := o.peek(s.Path); err != nil || told(d) {
+func (sd *Sender) Missed(ctx context.Context, s Subject, text string) error {
+	now := sd.Now()
+	told := func(state *alertState) bool { return now.Sub(state.NoticeAt) < 24*time.Hour }
+	if state, err := sd.read(s.Path); err != nil || told(state) {
 		return err
 	}
-	return o.post(ctx, s, func(d *desk) {
-		if !told(d) {
-			d.NoticeAt = now
-			d.add(&letter{Title: s.Workflow + " missed a run", Text: text, Chain: s.chain()}, now)
+	return sd.post(ctx, s, func(state *alertState) {
+		if !told(state) {
+			state.NoticeAt = now
+			state.add(&message{Title: s.Workflow + " missed a run", Text: text, Chain: s.chain()}, now)
 		}
 	})
 }

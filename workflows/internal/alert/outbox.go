@@ -9,84 +9,84 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/modules/notify"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 const (
-	// lease is how long a letter is left to the process that is sending it.
+	// lease is how long a message is left to the process that is sending it.
 	lease = 10 * time.Minute
-	// A letter that no channel took is tried again after firstRetry, and then half as often each time.
+	// A message that no channel took is tried again after firstRetry, and then half as often each time.
 	firstRetry, lastRetry = 30 * time.Second, time.Hour
-	// maxOutbox bounds the letters of one workflow that are not alerts. The oldest go first.
+	// maxOutbox bounds the messages of one workflow that are not alerts. The oldest go first.
 	maxOutbox = 20
 )
 
-// letter is a message on its way along a chain of channels.
-type letter struct {
+// message is a message on its way along a chain of channels.
+type message struct {
 	ID int `json:"id"`
 	// Source is set for the alert of an incident.
-	Source  string       `json:"source,omitempty"`
-	Title   string       `json:"title"`
-	Text    string       `json:"text"`
-	Urgency string       `json:"urgency,omitempty"`
-	Run     string       `json:"run,omitempty"`
-	Chain   runner.Chain `json:"chain"`
+	Source  string         `json:"source,omitempty"`
+	Title   string         `json:"title"`
+	Text    string         `json:"text"`
+	Urgency string         `json:"urgency,omitempty"`
+	Run     string         `json:"run,omitempty"`
+	Chain   workflow.Chain `json:"chain"`
 	// At is the hop to try next, at Due. It is above 0 once someone has been told.
 	At       int       `json:"at"`
 	Due      time.Time `json:"due"`
 	Failures int       `json:"failures,omitempty"`
-	// Held marks an alert that waits out flapping, and is dropped if its trouble ends first.
+	// Held marks an alert that waits out flapping, and is dropped if its problem ends first.
 	Held bool `json:"held,omitempty"`
 	// Events marks one that is dropped only if no failed event is left, and is worded when it is sent.
 	Events bool `json:"events,omitempty"`
 }
 
-func (d *desk) add(l *letter, due time.Time) {
-	d.LastID++
-	l.ID, l.Due, d.Outbox = d.LastID, due, append(d.Outbox, l)
-	if oldest := slices.IndexFunc(d.Outbox, func(l *letter) bool { return l.Source == "" && !l.Events }); len(d.Outbox) > maxOutbox && oldest >= 0 {
-		d.Outbox = slices.Delete(d.Outbox, oldest, oldest+1)
+func (state *alertState) add(msg *message, due time.Time) {
+	state.LastID++
+	msg.ID, msg.Due, state.Outbox = state.LastID, due, append(state.Outbox, msg)
+	if oldest := slices.IndexFunc(state.Outbox, func(msg *message) bool { return msg.Source == "" && !msg.Events }); len(state.Outbox) > maxOutbox && oldest >= 0 {
+		state.Outbox = slices.Delete(state.Outbox, oldest, oldest+1)
 	}
 }
 
 // withdraw takes an incident's alert out of the outbox. One that nobody has
 // had yet goes only if unsent is set; if it stays, withdraw reports true.
-func (d *desk) withdraw(source string, unsent bool) (stays bool) {
-	d.Outbox = slices.DeleteFunc(d.Outbox, func(l *letter) bool {
-		if l.Source != source {
+func (state *alertState) withdraw(source string, unsent bool) (stays bool) {
+	state.Outbox = slices.DeleteFunc(state.Outbox, func(msg *message) bool {
+		if msg.Source != source {
 			return false
 		}
-		if l.Events && l.Held {
-			l.Source = ""
-		} else if l.At == 0 && !l.Held && !unsent {
-			l.Source, stays = "", true
+		if msg.Events && msg.Held {
+			msg.Source = ""
+		} else if msg.At == 0 && !msg.Held && !unsent {
+			msg.Source, stays = "", true
 		}
-		return l.Source != ""
+		return msg.Source != ""
 	})
 	return stays
 }
 
 // remind replaces an incident's alert with a reminder. An escalation under way
 // keeps its time, and the reminder then goes only to the channels before it.
-func (d *desk) remind(in *Incident, l *letter, now time.Time) {
-	l.Title, in.Told, in.ToldAt = "Reminder: "+l.Title, in.Told+1, now
-	var escalating []*letter
-	if at := slices.IndexFunc(d.Outbox, func(old *letter) bool { return old.Source == l.Source && old.At > 0 }); at >= 0 {
-		escalating, l.Chain = []*letter{d.Outbox[at]}, d.Outbox[at].Chain[:d.Outbox[at].At]
+func (state *alertState) remind(in *Incident, msg *message, now time.Time) {
+	msg.Title, in.Told, in.ToldAt = "Reminder: "+msg.Title, in.Told+1, now
+	var escalating []*message
+	if at := slices.IndexFunc(state.Outbox, func(old *message) bool { return old.Source == msg.Source && old.At > 0 }); at >= 0 {
+		escalating, msg.Chain = []*message{state.Outbox[at]}, state.Outbox[at].Chain[:state.Outbox[at].At]
 	}
-	d.withdraw(l.Source, true)
-	d.Outbox = append(d.Outbox, escalating...)
-	d.add(l, now)
+	state.withdraw(msg.Source, true)
+	state.Outbox = append(state.Outbox, escalating...)
+	state.add(msg, now)
 }
 
-// Flush sends every letter that is due, and returns when the next one is.
-func (o *Office) Flush(ctx context.Context) (next time.Time, err error) {
-	all, err := o.desks()
-	for path, d := range all {
-		due := d.next()
-		if !due.IsZero() && !due.After(o.Now()) {
+// Flush sends every message that is due, and returns when the next one is.
+func (sd *Sender) Flush(ctx context.Context) (next time.Time, err error) {
+	all, err := sd.states()
+	for path, state := range all {
+		due := state.next()
+		if !due.IsZero() && !due.After(sd.Now()) {
 			var failure error
-			due, failure = o.deliver(ctx, path)
+			due, failure = sd.deliver(ctx, path)
 			err = cmp.Or(err, failure)
 		}
 		if !due.IsZero() && (next.IsZero() || due.Before(next)) {
@@ -96,97 +96,97 @@ func (o *Office) Flush(ctx context.Context) (next time.Time, err error) {
 	return next, err
 }
 
-func (d *desk) next() time.Time {
-	if len(d.Outbox) == 0 {
+func (state *alertState) next() time.Time {
+	if len(state.Outbox) == 0 {
 		return time.Time{}
 	}
-	return slices.MinFunc(d.Outbox, func(a, b *letter) int { return a.Due.Compare(b.Due) }).Due
+	return slices.MinFunc(state.Outbox, func(a, b *message) int { return a.Due.Compare(b.Due) }).Due
 }
 
-// deliver sends a workflow's letters that are due. If the process dies meanwhile, they are due again when their lease ends.
-func (o *Office) deliver(ctx context.Context, path string) (next time.Time, failure error) {
-	now := o.Now()
-	d, err := o.peek(path)
-	if err != nil || d.next().IsZero() || d.next().After(now) {
-		return d.next(), err
+// deliver sends a workflow's messages that are due. If the process dies meanwhile, they are due again when their lease ends.
+func (sd *Sender) deliver(ctx context.Context, path string) (next time.Time, failure error) {
+	now := sd.Now()
+	state, err := sd.read(path)
+	if err != nil || state.next().IsZero() || state.next().After(now) {
+		return state.next(), err
 	}
-	var mine []letter
-	if d, err = o.edit(path, func(d *desk) {
-		for _, l := range d.Outbox {
-			if l.Due.After(now) {
+	var mine []message
+	if state, err = sd.edit(path, func(state *alertState) {
+		for _, msg := range state.Outbox {
+			if msg.Due.After(now) {
 				continue
 			}
-			if in := d.Incidents[l.Source]; l.Held && (in != nil || l.Events) {
-				d.open(in, now)
+			if in := state.Incidents[msg.Source]; msg.Held && (in != nil || msg.Events) {
+				state.open(in, now)
 			}
-			l.Due, l.Held, mine = now.Add(lease), false, append(mine, *l)
+			msg.Due, msg.Held, mine = now.Add(lease), false, append(mine, *msg)
 		}
 	}); err != nil {
 		return next, err
 	}
-	for _, l := range mine {
-		settle := func(d *desk) {
-			d.Outbox = slices.DeleteFunc(d.Outbox, func(other *letter) bool { return other.ID == l.ID })
+	for _, msg := range mine {
+		settle := func(state *alertState) {
+			state.Outbox = slices.DeleteFunc(state.Outbox, func(other *message) bool { return other.ID == msg.ID })
 		}
-		if !l.Events || o.fillIn(&l, path) {
-			took, err := o.sendAlong(ctx, d.Workflow, path, l)
-			failure, settle = cmp.Or(failure, err), func(d *desk) { d.advance(l, took, o.Now()) }
+		if !msg.Events || sd.fillIn(&msg, path) {
+			took, err := sd.sendAlong(ctx, state.Workflow, path, msg)
+			failure, settle = cmp.Or(failure, err), func(state *alertState) { state.advance(msg, took, sd.Now()) }
 		}
-		if d, err = o.edit(path, settle); err != nil {
+		if state, err = sd.edit(path, settle); err != nil {
 			return next, err
 		}
 	}
-	return d.next(), failure
+	return state.next(), failure
 }
 
-// sendAlong returns the hop that took the letter, or -1.
-func (o *Office) sendAlong(ctx context.Context, workflow, path string, l letter) (took int, err error) {
-	m := notify.Message{Title: l.Title, Text: l.Text, Urgency: l.Urgency, Workflow: workflow, Run: l.Run}
-	if l.At > 0 {
+// sendAlong returns the hop that took the message, or -1.
+func (sd *Sender) sendAlong(ctx context.Context, workflow, path string, msg message) (took int, err error) {
+	m := notify.Message{Title: msg.Title, Text: msg.Text, Urgency: msg.Urgency, Workflow: workflow, Run: msg.Run}
+	if msg.At > 0 {
 		m.Title, m.Urgency = "Not acknowledged: "+m.Title, notify.Critical
 	}
-	for at := l.At; at < len(l.Chain); at++ {
-		m.To = []string{l.Chain[at].To}
-		if _, unknown := o.Channels.Resolve(m.To[0]); unknown != nil {
+	for at := msg.At; at < len(msg.Chain); at++ {
+		m.To = []string{msg.Chain[at].To}
+		if _, unknown := sd.Channels.Resolve(m.To[0]); unknown != nil {
 			m.To = []string{notify.DefaultName} // better there than nowhere
 		}
-		if err = o.Send(ctx, workflow, path, m); err == nil {
+		if err = sd.Send(ctx, workflow, path, m); err == nil {
 			return at, nil
 		}
 	}
 	fault := effect.AsFault(err, effect.KindNetwork)
-	fault.Message = "could not send \"" + l.Title + "\", which is kept to be sent later: " + fault.Message
+	fault.Message = "could not send \"" + msg.Title + "\", which is kept to be sent later: " + fault.Message
 	return -1, fault
 }
 
-// advance notes how sending a letter went.
-func (d *desk) advance(sent letter, took int, now time.Time) {
-	if in := d.Incidents[sent.Source]; in != nil && took >= 0 && !slices.Contains(in.Heard, sent.Chain[took].To) {
+// advance notes how sending a message went.
+func (state *alertState) advance(sent message, took int, now time.Time) {
+	if in := state.Incidents[sent.Source]; in != nil && took >= 0 && !slices.Contains(in.Heard, sent.Chain[took].To) {
 		in.Heard = append(in.Heard, sent.Chain[took].To)
 	}
-	at := slices.IndexFunc(d.Outbox, func(l *letter) bool { return l.ID == sent.ID })
+	at := slices.IndexFunc(state.Outbox, func(msg *message) bool { return msg.ID == sent.ID })
 	if at < 0 {
 		return
 	}
-	l := d.Outbox[at]
+	msg := state.Outbox[at]
 	if took < 0 {
-		l.Due, l.Failures = now.Add(min(firstRetry<<min(l.Failures, 10), lastRetry)), l.Failures+1
+		msg.Due, msg.Failures = now.Add(min(firstRetry<<min(msg.Failures, 10), lastRetry)), msg.Failures+1
 		return
 	}
-	later := slices.IndexFunc(l.Chain[took+1:], func(hop runner.Hop) bool { return hop.After > 0 })
-	if later < 0 || l.Source == "" {
-		d.Outbox = slices.Delete(d.Outbox, at, at+1)
+	later := slices.IndexFunc(msg.Chain[took+1:], func(hop workflow.Hop) bool { return hop.After > 0 })
+	if later < 0 || msg.Source == "" {
+		state.Outbox = slices.Delete(state.Outbox, at, at+1)
 		return
 	}
-	l.At, l.Failures = took+1+later, 0
-	l.Due = now.Add(l.Chain[l.At].After)
+	msg.At, msg.Failures = took+1+later, 0
+	msg.Due = now.Add(msg.Chain[msg.At].After)
 }
 
 // Send sends a message of wfa's own, which may use any channel of the config.
-func (o *Office) Send(ctx context.Context, workflow, path string, m notify.Message) error {
+func (sd *Sender) Send(ctx context.Context, workflow, path string, m notify.Message) error {
 	grants := guard.Grants{{Kind: notify.Use, Value: notify.DefaultName}}
-	for name := range o.Channels.Channels {
+	for name := range sd.Channels.Channels {
 		grants = append(grants, guard.Grant{Kind: notify.Use, Value: name})
 	}
-	return o.Guard.System(ctx, workflow, path, grants, func(ctx context.Context) error { return notify.Send(ctx, o.Channels, m) })
+	return sd.Guard.System(ctx, workflow, path, grants, func(ctx context.Context) error { return notify.Send(ctx, sd.Channels, m) })
 }

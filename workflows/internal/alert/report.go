@@ -13,38 +13,39 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // maxOutputsTold is how much of a run's outputs a message carries.
 const maxOutputsTold = 3000
 
 // SubjectOf is the subject of the runs that an entry starts.
-func SubjectOf(t *schedule.Timetable, entry *schedule.Entry) Subject {
+func SubjectOf(t *timetable.Timetable, entry *timetable.Entry) Subject {
 	s := Subject{Workflow: t.Workflow, Path: t.Path, Source: fmt.Sprint(entrySource, entry.ID), Routes: t.Routes}
-	s.Once = entry.Once() || entry.Kind != schedule.KindTime
+	s.Once = entry.Once() || entry.Kind != timetable.KindTime
 	if entry.Notify != "" {
-		s.Routes = runner.Routes{Success: runner.Names{entry.Notify}, Failure: runner.Chain{{To: entry.Notify}}}
+		s.Routes = workflow.Routes{Success: workflow.Names{entry.Notify}, Failure: workflow.Chain{{To: entry.Notify}}}
 	}
 	return s
 }
 
 // Report tells of how a run ended, even if ctx has ended with it.
-func (o *Office) Report(ctx context.Context, s Subject, run *runner.Log) error {
+func (sd *Sender) Report(ctx context.Context, s Subject, run *runlog.Log) error {
 	ctx = context.WithoutCancel(ctx)
-	if len(o.Channels.Channels) == 0 {
+	if len(sd.Channels.Channels) == 0 {
 		return nil
 	}
-	switch err := o.Answered(s.Path); {
+	switch err := sd.Answered(s.Path); {
 	case err != nil || run.AnsweredNo():
 		return err
 	case run.Error == nil:
-		return o.Succeed(ctx, s, run.ID, successText(run))
+		return sd.Succeed(ctx, s, run.ID, successText(run))
 	}
-	fault, tell := run.Error, o.Raise
-	events, _ := o.Board.Failed(s.Path) // the alert goes out in any case
-	t := Trouble{Kind: run.Status, Run: run.ID, Event: slices.ContainsFunc(events, func(f *schedule.Failed) bool { return f.Run() == run.ID })}
+	fault, tell := run.Error, sd.Raise
+	events, _ := sd.Timetables.Failed(s.Path) // the alert goes out in any case
+	t := Problem{Kind: run.Status, Run: run.ID, Event: slices.ContainsFunc(events, func(f *timetable.Failed) bool { return f.Run() == run.ID })}
 	what, remedy := "", "See it with: "+cmp.Or(s.Show, "wfa runs show "+run.ID)
 	switch run.Status {
 	case stores.StatusWaiting:
@@ -53,12 +54,12 @@ func (o *Office) Report(ctx context.Context, s Subject, run *runner.Log) error {
 		case run.Review != nil:
 			s.Source, t.Kind = SourceApproval, string(run.Review.State)
 		case s.Resume != "":
-			what, tell = "waits for a person", o.ask
-		case o.asks(s.Path, run.ID):
-			if what, tell = "needs an answer", o.ask; s.holdsOthers() {
+			what, tell = "waits for a person", sd.ask
+		case sd.asks(s.Path, run.ID):
+			if what, tell = "needs an answer", sd.ask; s.holdsOthers() {
 				remedy = "Until then, no other run of " + s.Workflow + " starts by itself."
 			}
-		case s.holdsOthers() && o.parkedFor(s.Path, run.ID, guard.WaitGrant):
+		case s.holdsOthers() && sd.parkedFor(s.Path, run.ID, guard.WaitGrant):
 			t.Kind, t.Holds = run.Status+" "+run.ID, true
 		}
 	case stores.StatusRefused:
@@ -84,12 +85,12 @@ func (o *Office) Report(ctx context.Context, s Subject, run *runner.Log) error {
 	t.Title = s.Workflow + " " + what
 	// The message of a failed program ends with its last complaint.
 	details := slices.DeleteFunc(slices.Clone(fault.Details), func(line string) bool { return strings.HasSuffix(fault.Message, ": "+line) })
-	lines := slices.Concat([]string{fault.Error()}, details, []string{fault.Hint, strings.TrimSpace(remedy), o.inboxLink(s.Path)})
+	lines := slices.Concat([]string{fault.Error()}, details, []string{fault.Hint, strings.TrimSpace(remedy), sd.inboxLink(s.Path)})
 	t.Text = strings.Join(slices.DeleteFunc(lines, func(line string) bool { return line == "" }), "\n")
 	return tell(ctx, s, t)
 }
 
-func successText(run *runner.Log) string {
+func successText(run *runlog.Log) string {
 	text := fmt.Sprintf("%s succeeded in %s.", run.Workflow, effect.FormatDuration(time.Duration(max(run.DurationMS, 1))*time.Millisecond))
 	outputs := string(run.Outputs)
 	if value, err := luart.DecodeJSON(outputs); err == nil && value.Kind() == luart.KindString {
@@ -102,9 +103,9 @@ func successText(run *runner.Log) string {
 }
 
 // inboxLink is the line of an alert that leads to a workflow's items, or "" if no base address is set.
-func (o *Office) inboxLink(path string) string {
-	if o.Dashboard == "" {
+func (sd *Sender) inboxLink(path string) string {
+	if sd.Dashboard == "" {
 		return ""
 	}
-	return "Open it: " + o.Dashboard + "/inbox?path=" + url.QueryEscape(path)
+	return "Open it: " + sd.Dashboard + "/inbox?path=" + url.QueryEscape(path)
 }

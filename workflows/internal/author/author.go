@@ -1,6 +1,6 @@
 // Package author has a model write or mend a workflow, and feeds the checker's
 // findings back to it. It runs nothing, and replaces no file. Of wfa it imports
-// core, check, history, manual, scan, the runner, the llm module and guard.
+// engine, check, runs, runlog, manual, scan, workflow, the llm module and guard.
 package author
 
 import (
@@ -30,8 +30,8 @@ const (
 		"You cannot run commands: your file is checked for you.\n\n"
 )
 
-// desk is what the model works with.
-type desk struct {
+// writer has a model write one version after another, until the checker accepts one.
+type writer struct {
 	Guide, Model string
 	Ask          func(context.Context, llm.Question) (string, error)
 	// Check returns the plan of a version, or nil if it has none, and its problems.
@@ -46,28 +46,28 @@ type desk struct {
 }
 
 // Write returns the first version with no problem, or the last if that has only warnings.
-func (d desk) Write(ctx context.Context, prompt string) (string, *guard.Plan, error) {
-	q := llm.Question{System: effect.Plain(task + d.Guide), Model: effect.Plain(d.Model), Timeout: patience}
+func (w writer) Write(ctx context.Context, prompt string) (string, *guard.Plan, error) {
+	q := llm.Question{System: effect.Plain(task + w.Guide), Model: effect.Plain(w.Model), Timeout: patience}
 	var problems []effect.Problem
 	for round := 1; ; round++ {
-		if d.Observe != nil {
-			d.Observe(round-1, problems)
+		if w.Observe != nil {
+			w.Observe(round-1, problems)
 		}
-		prompt = d.Mask(prompt)
+		prompt = w.Mask(prompt)
 		q.Prompt = effect.Plain(prompt)
-		answer, err := d.Ask(ctx, q)
+		answer, err := w.Ask(ctx, q)
 		if err != nil {
 			return "", nil, err
 		}
-		source := d.unmask(strings.TrimRight(llm.Code(answer), " \r\n") + "\n")
+		source := w.unmask(strings.TrimRight(llm.Code(answer), " \r\n") + "\n")
 		var plan *guard.Plan
-		plan, problems = d.Check(source)
-		if plan != nil && d.Restricted && !plan.Restricted {
+		plan, problems = w.Check(source)
+		if plan != nil && w.Restricted && !plan.Restricted {
 			fault := effect.Faultf(effect.KindSyntax, "the workflow is not in restricted mode").
 				Hintf("set restricted_mode = true in the header, and list what it needs")
 			problems = append([]effect.Problem{{Fault: fault}}, problems...)
 		}
-		if strings.Count(source, standIn) > strings.Count(d.Original, standIn) {
+		if strings.Count(source, standIn) > strings.Count(w.Original, standIn) {
 			fault := effect.Faultf(effect.KindSyntax, "the workflow holds %s…], which only stands for a value that is hidden from you", standIn).
 				Hintf(`leave such a line of the file exactly as it is, or read the value with secret("NAME")`)
 			problems = append([]effect.Problem{{Fault: fault}}, problems...)
@@ -91,9 +91,9 @@ func (d desk) Write(ctx context.Context, prompt string) (string, *guard.Plan, er
 }
 
 // unmask puts back, in order, the lines of the original that the model saw masked and left as they were.
-func (d desk) unmask(source string) string {
+func (w writer) unmask(source string) string {
 	split := func(text string) []string { return strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n") }
-	written, shown, lines := split(d.Original), split(d.Mask(d.Original)), split(source)
+	written, shown, lines := split(w.Original), split(w.Mask(w.Original)), split(source)
 	if len(written) != len(shown) { // a secret spans lines
 		return source
 	}

@@ -16,15 +16,14 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/check"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/history"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/manual"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Options are documented as workflows.AuthorOptions.
@@ -46,24 +45,24 @@ type Fix struct {
 
 // NewFile has the model write a workflow in restricted mode, saves it, and returns its plan.
 // The file must be new; if it is "", the workflow's name gives one. Nothing is run or approved.
-func NewFile(ctx context.Context, c *core.Core, wish, file string, o Options) (*guard.Plan, error) {
+func NewFile(ctx context.Context, parts *engine.Parts, wish, file string, o Options) (*guard.Plan, error) {
 	if strings.TrimSpace(wish) == "" {
 		return nil, effect.Faultf(effect.KindUsage, "say what the workflow is to do").Hintf("for example: wfa author 'tell me when the disk is 90%% full'")
 	}
 	draft := cmp.Or(file, "workflow.lua")
-	dir, err := filepath.EvalSymlinks(filepath.Dir(c.Absolute(draft)))
+	dir, err := filepath.EvalSymlinks(filepath.Dir(parts.Absolute(draft)))
 	if err != nil {
 		return nil, effect.Faultf(effect.KindUsage, "there is no folder %s", filepath.Dir(draft))
 	}
-	if _, err := os.Lstat(c.Absolute(draft)); err == nil && file != "" {
+	if _, err := os.Lstat(parts.Absolute(draft)); err == nil && file != "" {
 		return nil, effect.Faultf(effect.KindUsage, "%s exists already", file).Hintf("name a new file, or none")
 	}
-	if err := c.ModelReady(o.Model); err != nil {
+	if err := parts.ModelReady(o.Model); err != nil {
 		return nil, err
 	}
-	desk := deskAt(ctx, c, runner.Target{File: draft, Path: filepath.Join(dir, filepath.Base(draft))}, "", "", o)
-	desk.Restricted = true
-	source, plan, err := desk.Write(ctx, wishPrompt(wish, slices.Sorted(maps.Keys(c.Config.Channels)), slices.Sorted(maps.Keys(c.Config.MCP))))
+	w := newWriter(ctx, parts, workflow.FromFile(draft, filepath.Join(dir, filepath.Base(draft))), "", "", o)
+	w.Restricted = true
+	source, plan, err := w.Write(ctx, wishPrompt(wish, slices.Sorted(maps.Keys(parts.Config.Channels)), slices.Sorted(maps.Keys(parts.Config.MCP))))
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +73,7 @@ func NewFile(ctx context.Context, c *core.Core, wish, file string, o Options) (*
 		stem = strings.TrimSuffix(file, ".lua")
 	}
 	for n := 2; ; n++ {
-		if err = core.Create(c.Absolute(file), source); !errors.Is(err, fs.ErrExist) {
+		if err = engine.Create(parts.Absolute(file), source); !errors.Is(err, fs.ErrExist) {
 			break
 		}
 		file = fmt.Sprintf("%s-%d.lua", stem, n)
@@ -82,13 +81,13 @@ func NewFile(ctx context.Context, c *core.Core, wish, file string, o Options) (*
 	if err != nil {
 		return nil, effect.Faultf(effect.KindFile, "cannot save the workflow: %v", err)
 	}
-	return c.PlanNamed(file, nil)
+	return parts.PlanNamed(file, nil)
 }
 
 // ProposeFix has the model read a failed run's log and its workflow's main file, and returns
 // the change that it proposes. advice may be "". Nothing is written, run or approved.
-func ProposeFix(ctx context.Context, c *core.Core, id, advice string, o Options) (*Fix, error) {
-	run, _, err := history.Log(c, id)
+func ProposeFix(ctx context.Context, parts *engine.Parts, id, advice string, o Options) (*Fix, error) {
+	run, _, err := runs.Log(parts, id)
 	if err != nil {
 		return nil, err
 	}
@@ -99,20 +98,20 @@ func ProposeFix(ctx context.Context, c *core.Core, id, advice string, o Options)
 	if err != nil || filepath.Ext(run.Path) != ".lua" {
 		return nil, effect.Faultf(effect.KindUsage, "run %s has no Lua file to mend at %s", run.ID, run.Path)
 	}
-	if err := c.ModelReady(o.Model); err != nil {
+	if err := parts.ModelReady(o.Model); err != nil {
 		return nil, err
 	}
-	fix := &Fix{File: c.Short(run.Path)}
-	desk := deskAt(ctx, c, runner.Target{File: fix.File, Path: run.Path}, run.Workflow, run.Path, o)
-	desk.Original = string(text)
+	fix := &Fix{File: parts.Short(run.Path)}
+	w := newWriter(ctx, parts, workflow.FromFile(fix.File, run.Path), run.Workflow, run.Path, o)
+	w.Original = string(text)
 	// A file too broken to have a plan may well have been restricted.
-	desk.Restricted = strings.Contains(string(text), "restricted_mode")
+	w.Restricted = strings.Contains(string(text), "restricted_mode")
 	var before guard.Grants
-	if plan, _ := desk.Check(string(text)); plan != nil {
-		desk.Restricted, before, fix.Edited = plan.Restricted, plan.Grants, run.Seal != "" && run.Seal != plan.Seal
+	if plan, _ := w.Check(string(text)); plan != nil {
+		w.Restricted, before, fix.Edited = plan.Restricted, plan.Grants, run.Seal != "" && run.Seal != plan.Seal
 	}
 	output, _ := run.LastOutput(lastOutput)
-	source, plan, err := desk.Write(ctx, desk.Failure(run, output, advice))
+	source, plan, err := w.Write(ctx, w.Failure(run, output, advice))
 	if err != nil {
 		return nil, err
 	}
@@ -128,22 +127,22 @@ func ProposeFix(ctx context.Context, c *core.Core, id, advice string, o Options)
 	return fix, nil
 }
 
-// deskAt checks each version as if it were at target. The audit has the questions under workflow and path.
-func deskAt(ctx context.Context, c *core.Core, target runner.Target, workflow, path string, o Options) desk {
-	return desk{
-		Guide: manual.Guide(c.Lua.Modules), Model: o.Model, Observe: o.Observe, Mask: scan.New(ctx, c.Guard).Mask,
-		Ask: func(ctx context.Context, q llm.Question) (string, error) { return c.AskModel(ctx, workflow, path, q) },
+// newWriter checks each version as if it were at src. The audit has the questions under the given name and path.
+func newWriter(ctx context.Context, parts *engine.Parts, src workflow.Source, name, path string, o Options) writer {
+	return writer{
+		Guide: manual.Guide(parts.Lua.Modules), Model: o.Model, Observe: o.Observe, Mask: scan.New(ctx, parts.Guard).Mask,
+		Ask: func(ctx context.Context, q llm.Question) (string, error) { return parts.AskModel(ctx, name, path, q) },
 		Check: func(source string) (*guard.Plan, []effect.Problem) {
-			program, err := c.Lua.Survey(filepath.Dir(target.Path), luart.Source{Name: filepath.Base(target.Path), Text: []byte(source)})
+			program, err := parts.Lua.Load(src.WithText(source))
 			if err != nil {
 				return nil, []effect.Problem{{Fault: effect.AsFault(err, effect.KindSyntax)}}
 			}
-			problems, _ := check.Program(c, target, program)
-			plan, err := runner.NewPlan(c.Guard, target, program, nil, c.Dir)
+			problems, _ := check.Program(parts, src, program)
+			plan, err := workflow.NewPlan(parts.Guard, src, program, nil, parts.Dir)
 			if err != nil {
 				return nil, problems
 			}
-			if err = c.AttachRider(plan); err == nil {
+			if err = parts.AttachSchedule(plan); err == nil {
 				err = plan.Rider.Vet(nil)
 			}
 			if err != nil {

@@ -1,6 +1,6 @@
 // Package check finds the mistakes of workflows with no real effect: by reading them, and by running their tests on stubs.
 //
-// Of wfa it imports core, luatest, the runner, skill and guard.
+// Of wfa it imports engine, luatest, workflow, skill and guard.
 package check
 
 import (
@@ -10,33 +10,33 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/luatest"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Files finds the mistakes in workflows and test files that show without running
 // them, in the order of their lines. Files are named from the caller's folder.
 // One that another requires is checked as a part of that. The error is for a
 // workflow that cannot be found.
-func Files(c *core.Core, filesOrNames ...string) ([]effect.Problem, error) {
+func Files(parts *engine.Parts, filesOrNames ...string) ([]effect.Problem, error) {
 	found, required := map[string][]effect.Problem{}, map[string]bool{}
 	for _, name := range filesOrNames {
-		target, err := c.Locate(name)
+		src, err := parts.Locate(name)
 		if err != nil {
 			return nil, err
 		}
-		problems, parts := File(c, target)
-		for _, part := range parts {
-			if file, ok := c.File(filepath.Join(filepath.Dir(target.Path), part)); ok && file.Path != target.Path {
-				required[file.Path] = true
+		problems, names := File(parts, src)
+		for _, part := range names {
+			if file, ok := parts.File(filepath.Join(src.Dir, part)); ok && file.ID != src.ID {
+				required[file.ID] = true
 			}
 		}
 		for _, problem := range problems {
-			problem.File = beside(c, target, problem.File)
+			problem.File = beside(parts, src, problem.File)
 		}
-		found[target.Path] = problems
+		found[src.ID] = problems
 	}
 	all := []effect.Problem{}
 	for path, problems := range found {
@@ -52,22 +52,22 @@ func Files(c *core.Core, filesOrNames ...string) ([]effect.Problem, error) {
 }
 
 // File returns the problems of one file, and the names of the files that it requires.
-func File(c *core.Core, target runner.Target) (problems []effect.Problem, parts []string) {
-	program, err := loadLeniently(c, target.Path)
+func File(parts *engine.Parts, src workflow.Source) (problems []effect.Problem, required []string) {
+	program, err := loadLeniently(parts, src)
 	if err != nil {
 		fault := effect.AsFault(err, effect.KindSyntax)
 		return []effect.Problem{{Fault: fault}}, []string{fault.File}
 	}
-	return Program(c, target, program)
+	return Program(parts, src, program)
 }
 
 // Program is File for a program that has been read.
-func Program(c *core.Core, target runner.Target, program runner.Program) (problems []effect.Problem, parts []string) {
+func Program(parts *engine.Parts, src workflow.Source, program workflow.Program) (problems []effect.Problem, required []string) {
 	problems = slices.Concat(program.Outline().Problems, splicedScripts(program.Outline().Nodes))
-	if plan, err := runner.NewPlan(c.Guard, target, program, nil, c.Dir); err != nil {
+	if plan, err := workflow.NewPlan(parts.Guard, src, program, nil, parts.Dir); err != nil {
 		problems = append(problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax)})
 	} else {
-		for _, err := range []error{c.AttachRider(plan), c.VetRoutes(plan.Header)} {
+		for _, err := range []error{parts.AttachSchedule(plan), parts.VetRoutes(plan.Header)} {
 			if err != nil {
 				problems = append(problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax)})
 			}
@@ -77,7 +77,7 @@ func Program(c *core.Core, target runner.Target, program runner.Program) (proble
 		}
 	}
 	for _, source := range program.Outline().Sources {
-		parts = append(parts, source.Name)
+		required = append(required, source.Name)
 		lines := strings.Split(string(source.Text), "\n")
 		for _, problem := range problems {
 			if problem.File == source.Name && problem.Source == "" && problem.Line > 0 && problem.Line <= len(lines) {
@@ -85,19 +85,19 @@ func Program(c *core.Core, target runner.Target, program runner.Program) (proble
 			}
 		}
 	}
-	return problems, parts
+	return problems, required
 }
 
 // loadLeniently reads a file whose mistakes are among its outline's problems.
-func loadLeniently(c *core.Core, path string) (runner.Program, error) {
-	if skill.Named(path) {
-		return c.ReadSkill(path)
+func loadLeniently(parts *engine.Parts, src workflow.Source) (workflow.Program, error) {
+	if skill.Named(src.Main) {
+		return parts.ReadSkill(src)
 	}
-	runtime := c.Lua
-	if strings.HasSuffix(path, luatest.Suffix) {
+	runtime := parts.Lua
+	if strings.HasSuffix(src.Main, luatest.Suffix) {
 		runtime.Modules = append(slices.Clone(runtime.Modules), luatest.Declarations())
 	}
-	program, err := runtime.Load(path)
+	program, err := runtime.Load(src)
 	if program == nil {
 		return nil, err
 	}

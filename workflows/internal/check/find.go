@@ -8,33 +8,33 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/luatest"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // FindTests replaces each folder among names by the test files below it.
-func FindTests(c *core.Core, names ...string) ([]string, error) {
-	return find(c, "*"+luatest.Suffix, func(path string) bool { return strings.HasSuffix(path, luatest.Suffix) }, names)
+func FindTests(parts *engine.Parts, names ...string) ([]string, error) {
+	return find(parts, "*"+luatest.Suffix, func(path string) bool { return strings.HasSuffix(path, luatest.Suffix) }, names)
 }
 
 // FindWorkflows is FindTests for Lua files, and each SKILL.md that holds a workflow.
-func FindWorkflows(c *core.Core, names ...string) ([]string, error) {
-	return find(c, "*.lua or WorkflowSkill", func(path string) bool {
-		return strings.HasSuffix(path, ".lua") || filepath.Base(path) == runner.SkillFile && core.HoldsWorkflow(path)
+func FindWorkflows(parts *engine.Parts, names ...string) ([]string, error) {
+	return find(parts, "*.lua or WorkflowSkill", func(path string) bool {
+		return strings.HasSuffix(path, ".lua") || filepath.Base(path) == workflow.SkillFile && engine.HoldsWorkflow(parts.SourceOf(path))
 	}, names)
 }
 
-func find(c *core.Core, what string, wanted func(path string) bool, names []string) ([]string, error) {
+func find(parts *engine.Parts, what string, wanted func(path string) bool, names []string) ([]string, error) {
 	var files []string
 	for _, name := range names {
-		if info, err := os.Stat(c.Absolute(name)); err != nil || !info.IsDir() {
+		if info, err := os.Stat(parts.Absolute(name)); err != nil || !info.IsDir() {
 			if !slices.Contains(files, name) {
 				files = append(files, name)
 			}
 			continue
 		}
-		err := fs.WalkDir(os.DirFS(c.Absolute(name)), ".", func(path string, entry fs.DirEntry, err error) error {
+		err := fs.WalkDir(os.DirFS(parts.Absolute(name)), ".", func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
 				return effect.Faultf(effect.KindUsage, "cannot search %s: %v", name, err)
 			}
@@ -42,7 +42,7 @@ func find(c *core.Core, what string, wanted func(path string) bool, names []stri
 			if passed && entry.IsDir() {
 				return fs.SkipDir
 			}
-			if file := filepath.Join(name, path); !passed && !entry.IsDir() && wanted(c.Absolute(file)) && !slices.Contains(files, file) {
+			if file := filepath.Join(name, path); !passed && !entry.IsDir() && wanted(parts.Absolute(file)) && !slices.Contains(files, file) {
 				files = append(files, file)
 			}
 			return nil
@@ -58,13 +58,13 @@ func find(c *core.Core, what string, wanted func(path string) bool, names []stri
 }
 
 // beside names, from the caller's folder, a file that a workflow names from its own. "" is the workflow.
-func beside(c *core.Core, target runner.Target, name string) string {
-	if name == "" || name == filepath.Base(target.Path) {
-		return filepath.Clean(target.File)
+func beside(parts *engine.Parts, src workflow.Source, name string) string {
+	if name == "" || name == src.Main {
+		return filepath.Clean(src.File)
 	}
-	path, short := filepath.Join(filepath.Dir(target.Path), name), filepath.Join(filepath.Dir(target.File), name)
-	if there, ok := c.File(short); ok && there.Path == path {
+	path, short := filepath.Join(src.Dir, name), filepath.Join(filepath.Dir(src.File), name)
+	if there, ok := parts.File(short); ok && there.ID == path {
 		return short
 	}
-	return c.Short(path)
+	return parts.Short(path)
 }

@@ -5,45 +5,67 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
-// chores are what a scheduler does besides jobs.
-type chores struct {
-	core        *core.Core
-	pid         int
-	log         func(string)
-	beat, swept time.Time
-}
-
-func (ch *chores) do(ctx context.Context) (next time.Time) {
-	c, now := ch.core, ch.core.Now().Round(0)
-	report := func(err error) {
-		if err != nil && ctx.Err() == nil {
-			ch.log("error: " + err.Error())
+// repeatChores works beside the jobs, so that a slow channel delays none. It wakes when the
+// loop does, since waking is most of what an idle process costs.
+func (d *daemon) repeatChores(ctx context.Context, polls <-chan struct{}) {
+	var stamp string
+	var next time.Time
+	for {
+		if now, latest := d.parts.Now(), d.parts.Timetables.ReadStamp(timetable.StampAlerts); latest != stamp || !now.Before(next) {
+			_, err := d.parts.Timetables.Appear(d.pid, d.parts.Settings.Environ)
+			d.logError(err)
+			if stamp, next = latest, d.doChores(ctx); next.IsZero() || next.Sub(now) > timetable.AppearEvery {
+				next = now.Add(timetable.AppearEvery)
+			}
+			next = next.Round(0) // by the wall clock
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-polls:
 		}
 	}
-	_, err := c.Board.Appear(ch.pid, c.Settings.Environ)
+}
+
+// doChores does all the work that is not a job. It returns when more is due, or zero.
+func (d *daemon) doChores(ctx context.Context) (next time.Time) {
+	parts, now := d.parts, d.parts.Now().Round(0)
+	report := func(err error) {
+		if ctx.Err() == nil {
+			d.logError(err)
+		}
+	}
+	dueAt := func(at time.Time) {
+		if next.IsZero() || at.Before(next) {
+			next = at
+		}
+	}
+	next, err := parts.Alerts.Flush(ctx)
 	report(err)
-	next, err = c.Office.Flush(ctx)
-	report(err)
-	if now.Sub(ch.swept) >= time.Hour {
-		ch.swept = now
-		report(c.Office.Digest(ctx))
-		report(c.Guard.SweepProfiles())
-		report(c.Store.PruneIfDue())
+	if now.Sub(d.cleaned) >= time.Hour {
+		d.cleaned = now
+		report(parts.Alerts.Digest(ctx))
+		report(parts.Guard.SweepProfiles())
+		report(parts.Store.PruneIfDue())
 	}
-	settings := c.Config.Alerts
-	heartbeat := alert.Heartbeat{URL: settings.HeartbeatURL, Secret: settings.HeartbeatSecret}
-	if heartbeat == (alert.Heartbeat{}) {
-		return next
+	settings := parts.Config.Alerts
+	if beat := (alert.Heartbeat{URL: settings.HeartbeatURL, Secret: settings.HeartbeatSecret}); beat != (alert.Heartbeat{}) {
+		if !now.Before(d.nextBeat) {
+			d.nextBeat = now.Add(settings.HeartbeatEvery.Duration)
+			if beat.Failing = !d.healthy(ctx); ctx.Err() == nil { // a check that was cut short proves nothing
+				report(parts.Alerts.Beat(ctx, beat))
+			}
+		}
+		dueAt(d.nextBeat)
 	}
-	if !now.Before(ch.beat) {
-		ch.beat = now.Add(settings.HeartbeatEvery.Duration)
-		report(c.Office.Beat(ctx, heartbeat))
-	}
-	if next.IsZero() || ch.beat.Before(next) {
-		return ch.beat
+	if d.reviewer != nil {
+		putOff, err := d.reviewer.start(ctx)
+		if d.logError(err); putOff {
+			dueAt(parts.Now().Add(reviewRetry))
+		}
 	}
 	return next
 }

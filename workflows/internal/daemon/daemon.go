@@ -1,19 +1,29 @@
-// Package daemon gives the loop of package schedule its work: the jobs, the news of them, and the chores between.
-// It also runs the job of a failed event again, for a person.
+// Package daemon is the loop of wfa daemon and wfa schedule tick. It starts jobs when they are due, and
+// takes the calls of webhooks. Between jobs it sends waiting alerts and the heartbeat, and cleans up.
 //
-// Of wfa it imports core, launch, learn, shops, schedule, alert, guard and stores.
+// Of wfa it imports engine, runs, timetable, workflow, alert, workshop, guard and stores.
 package daemon
 
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"net"
+	"net/http"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/schedule"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runs"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
+
+// pollEvery is how often the wall clock and the stamps are read, since timers stand still while a machine sleeps.
+const pollEvery = 1500 * time.Millisecond
 
 // Options are documented as workflows.DaemonOptions.
 type Options struct {
@@ -23,47 +33,166 @@ type Options struct {
 	Listen  string
 }
 
-// Run runs schedules and triggers, and sends what alerts are due, until ctx
-// ends. It then lets the jobs under way finish.
-func Run(ctx context.Context, c *core.Core, o Options) error {
-	leave, err := c.Board.Appear(os.Getpid(), c.Settings.Environ)
-	if err != nil {
-		return err
-	}
-	defer leave()
-	d := newDaemon(ctx, c, o, os.Getpid())
-	defer Backstop(ctx, c, d.Log)()
-	if c.Config.Workshop.Mode != workshop.ModeOff {
-		r := &reviewer{core: c, log: d.Log}
-		d.Job, d.Chores = r.around(d.Job), r.after(d.Chores)
-		defer r.work.Wait()
-	}
-	return d.Run(ctx)
+// daemon starts the jobs of all timetables when they are due.
+type daemon struct {
+	Options
+	parts *engine.Parts
+	// pid is that of this process, or 0 in a tick.
+	pid int
+	// announce logs the notices of a timetable, and sends their alerts.
+	announce func(*timetable.Timetable, []timetable.Notice)
+	health   health
+	// reviewer is nil in a tick, and if the Workshop is off.
+	reviewer *reviewer
+	// nextBeat is when the heartbeat is due, and cleaned is the time of the last clean-up.
+	nextBeat, cleaned time.Time
+
+	watched map[string]*watch
+	busy    map[string]bool
+	done    chan finished
+	work    sync.WaitGroup
+	// idleUntil is a time before which no timetable needs a look, or zero.
+	idleUntil time.Time
+	// webhooks is nil in a tick. listened is the outcome of the last try to open their address.
+	webhooks *hooks
+	listened atomic.Pointer[error]
 }
 
-// Tick runs what is due now, and returns when that is done.
-func Tick(ctx context.Context, c *core.Core, o Options) error {
-	d := newDaemon(ctx, c, o, 0)
-	defer Backstop(ctx, c, d.Log)()
-	return d.Tick(ctx)
-}
-
-func newDaemon(ctx context.Context, c *core.Core, o Options, pid int) *schedule.Daemon {
-	ctx = context.WithoutCancel(ctx) // for jobs, which are left to finish
+func newDaemon(ctx context.Context, parts *engine.Parts, o Options, pid int) *daemon {
+	ctx = context.WithoutCancel(ctx) // jobs are left to finish
 	if o.Log == nil {
 		o.Log = func(string) {}
 	}
 	if o.Job == nil {
-		o.Job = func(path string, upTo time.Time) error { return RunDue(ctx, c, path, upTo, o.Log) }
+		o.Job = func(path string, upTo time.Time) error { return runs.RunDue(ctx, parts, path, upTo, o.Log) }
 	}
-	d := &schedule.Daemon{
-		Board: c.Board, Log: o.Log, PID: pid,
-		MaxJobs: cmp.Or(o.MaxJobs, c.Config.Daemon.MaxJobs), Listen: cmp.Or(o.Listen, c.Config.Daemon.Listen), MaxBody: c.Config.Daemon.MaxBody.Bytes,
-		Tell: func(t *schedule.Timetable, news []schedule.News) { tell(ctx, c, t, news, o.Log) },
-	}
-	health := &health{core: c, daemon: d}
-	own, office := *c, *c.Office
-	own.Office, office.Healthy = &office, health.good
-	d.Job, d.Chores = health.around(o.Job), (&chores{core: &own, pid: pid, log: o.Log}).do
-	return d
+	o.MaxJobs, o.Listen = cmp.Or(o.MaxJobs, parts.Config.Daemon.MaxJobs), cmp.Or(o.Listen, parts.Config.Daemon.Listen)
+	return &daemon{Options: o, parts: parts, pid: pid, announce: func(t *timetable.Timetable, notices []timetable.Notice) {
+		runs.Announce(ctx, parts, t, notices, o.Log)
+	}}
 }
+
+// Tick runs what is due now, and returns when all of that has ended.
+// It fails if a job could not be started, or if the store could not be read or written.
+func Tick(ctx context.Context, parts *engine.Parts, o Options) error {
+	d := newDaemon(ctx, parts, o, 0)
+	defer Backstop(ctx, parts, d.Log)()
+	upTo := d.parts.Now()
+	if _, err := d.load(); err != nil {
+		return err
+	}
+	var failure error
+	for {
+		if ctx.Err() == nil {
+			d.dispatch(upTo)
+		}
+		if len(d.busy) == 0 {
+			break
+		}
+		f := <-d.done
+		failure = cmp.Or(failure, f.err)
+		d.finish(f)
+	}
+	d.work.Wait()
+	_, err := parts.Timetables.Appear(0, parts.Settings.Environ)
+	d.doChores(ctx)
+	return cmp.Or(failure, err)
+}
+
+// Run runs schedules and triggers until ctx ends, and then waits for the jobs under way.
+func Run(ctx context.Context, parts *engine.Parts, o Options) error {
+	d := newDaemon(ctx, parts, o, os.Getpid())
+	leave, err := parts.Timetables.Appear(d.pid, parts.Settings.Environ)
+	if err != nil {
+		return err
+	}
+	defer leave()
+	defer Backstop(ctx, parts, d.Log)()
+	if parts.Config.Workshop.Mode != workshop.ModeOff {
+		d.reviewer = &reviewer{parts: parts, log: d.Log}
+		defer d.reviewer.work.Wait()
+	}
+	return d.loop(ctx)
+}
+
+// loop reloads the timetables when they change, and starts each job that is due.
+func (d *daemon) loop(ctx context.Context) error {
+	events := make(chan string, 64)
+	d.webhooks = &hooks{store: d.parts.Timetables, maxBody: d.parts.Config.Daemon.MaxBody.Bytes, failed: d.logError, queued: func(path string) {
+		select {
+		case events <- path:
+		default: // the next poll finds it
+		}
+	}}
+	server := &http.Server{Handler: d.webhooks, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute}
+	polls := make(chan struct{}, 1)
+	// The first heartbeat must know whether webhooks can be taken.
+	startChores := sync.OnceFunc(func() { d.work.Go(func() { d.repeatChores(ctx, polls) }) })
+	defer d.drain(server)
+
+	stamp, wanted, listening, complaint := "none yet", false, false, ""
+	timer := time.NewTimer(pollEvery)
+	for ctx.Err() == nil {
+		if latest := d.parts.Timetables.ReadStamp(timetable.StampTimetables); latest != stamp {
+			first := d.watched == nil
+			all, err := d.load()
+			if err != nil && first {
+				return err
+			} else if err == nil {
+				stamp, wanted = latest, d.webhooks.serve(all)
+				d.Log(fmt.Sprintf("watching the schedules of %d workflows", len(d.watched)))
+			}
+		}
+		if wanted && !listening {
+			// Another daemon may have the port, and leave it later.
+			err := d.listen(server)
+			d.listened.Store(&err)
+			if listening = err == nil; err != nil && err.Error() != complaint {
+				complaint = err.Error()
+				d.logError(err)
+			}
+		}
+		startChores()
+		now := d.parts.Now()
+		timer.Reset(min(pollEvery, d.dispatch(now).Sub(d.parts.Now())))
+		select {
+		case <-ctx.Done():
+		case <-timer.C:
+			select {
+			case polls <- struct{}{}:
+			default:
+			}
+		case f := <-d.done:
+			d.finish(f)
+		case <-events:
+		}
+	}
+	return nil
+}
+
+func (d *daemon) listen(server *http.Server) error {
+	listener, err := net.Listen("tcp", d.Listen)
+	if err != nil {
+		return effect.Faultf(effect.KindUsage, "cannot take webhooks: %v; set daemon.listen in config.toml", err)
+	}
+	d.Log("taking webhooks at http://" + listener.Addr().String() + timetable.HookPrefix + "NAME")
+	d.work.Go(func() { _ = server.Serve(listener) }) // it ends with Shutdown
+	return nil
+}
+
+func (d *daemon) drain(server *http.Server) {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		server.Close()
+	}
+	if len(d.busy) > 0 {
+		d.Log(fmt.Sprintf("waiting for the jobs under way (%d)", len(d.busy)))
+	}
+	for len(d.busy) > 0 {
+		d.finish(<-d.done)
+	}
+	d.work.Wait()
+}
+
+func (d *daemon) logError(err error) { runs.LogError(d.Log, err) }

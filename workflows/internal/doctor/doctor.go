@@ -1,6 +1,6 @@
 // Package doctor checks the machine and the setup, and names the fixes.
 //
-// Of wfa it imports core, shops, schedules, notify, guard and stores.
+// Of wfa it imports engine, workshop, schedules, notify, guard and stores.
 package doctor
 
 import (
@@ -17,7 +17,7 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/modules/notify"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
 
@@ -42,11 +42,11 @@ func broken(name string, err error) Checkup {
 }
 
 // Examine makes every check.
-func Examine(ctx context.Context, c *core.Core) []Checkup {
-	store, damaged := checkStore(c)
-	checks := slices.Concat([]Checkup{checkShell(c), checkBrowser(c), checkConfig(c)}, store, checkSecrets(ctx, c), []Checkup{checkChannels(ctx, c)})
+func Examine(ctx context.Context, parts *engine.Parts) []Checkup {
+	store, damaged := checkStore(parts)
+	checks := slices.Concat([]Checkup{checkShell(parts), checkBrowser(parts), checkConfig(parts)}, store, checkSecrets(ctx, parts), []Checkup{checkChannels(ctx, parts)})
 	if !damaged { // these two read the store, and could only repeat that
-		checks = append(checks, checkScheduler(c), checkWorkshop(ctx, c))
+		checks = append(checks, checkScheduler(parts), checkWorkshop(ctx, parts))
 	}
 	return append(checks, confinement())
 }
@@ -61,27 +61,27 @@ func Unopened(data string, err error) []Checkup {
 	return []Checkup{check, confinement()}
 }
 
-func checkShell(c *core.Core) Checkup {
-	if bash := c.Guard.Locate("bash", "/bin/bash"); bash != "" {
+func checkShell(parts *engine.Parts) Checkup {
+	if bash := parts.Guard.Locate("bash", "/bin/bash"); bash != "" {
 		return Checkup{"shell", Healthy, bash, ""}
 	}
 	return Checkup{"shell", Broken, "bash is not installed, so command lines cannot run", "install bash"}
 }
 
-func checkBrowser(c *core.Core) Checkup {
-	browser, err := c.Guard.FindBrowser()
+func checkBrowser(parts *engine.Parts) Checkup {
+	browser, err := parts.Guard.FindBrowser()
 	if err == nil {
 		return Checkup{"browser", Healthy, browser, ""}
 	}
 	check := broken("browser", err)
-	if c.Config.Browser.Path == "" {
+	if parts.Config.Browser.Path == "" {
 		check.Status = Limited
 	}
 	return check
 }
 
-func checkConfig(c *core.Core) Checkup {
-	path := c.Folders.Config
+func checkConfig(parts *engine.Parts) Checkup {
+	path := parts.Folders.Config
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -93,12 +93,12 @@ func checkConfig(c *core.Core) Checkup {
 }
 
 // checkSecrets reads every secret that the config names or an approval grants.
-func checkSecrets(ctx context.Context, c *core.Core) []Checkup {
+func checkSecrets(ctx context.Context, parts *engine.Parts) []Checkup {
 	var names []string
-	for name := range c.Config.Secrets {
+	for name := range parts.Config.Secrets {
 		names = append(names, name)
 	}
-	approvals, _, _ := c.Guard.Ledger() // the store has a check of its own
+	approvals, _, _ := parts.Guard.Ledger() // the store has a check of its own
 	for _, approval := range approvals {
 		names = append(names, approval.Grants.Values(guard.GrantSecret)...)
 	}
@@ -106,7 +106,7 @@ func checkSecrets(ctx context.Context, c *core.Core) []Checkup {
 	names = slices.DeleteFunc(slices.Compact(names), guard.IsWrapped)
 	var checks []Checkup
 	for _, name := range names {
-		if _, err := c.Guard.ReadSecret(ctx, name); err != nil {
+		if _, err := parts.Guard.ReadSecret(ctx, name); err != nil {
 			checks = append(checks, broken("secrets", err))
 		}
 	}
@@ -120,32 +120,32 @@ func checkSecrets(ctx context.Context, c *core.Core) []Checkup {
 }
 
 // checkChannels reads the secrets of each channel. It sends nothing.
-func checkChannels(ctx context.Context, c *core.Core) Checkup {
-	names := slices.Sorted(maps.Keys(c.Config.Channels))
+func checkChannels(ctx context.Context, parts *engine.Parts) Checkup {
+	names := slices.Sorted(maps.Keys(parts.Config.Channels))
 	if len(names) == 0 {
-		return Checkup{"channels", Limited, "none is set up, so nobody will hear of a failure", "add one under [channels] in " + c.Folders.Config}
+		return Checkup{"channels", Limited, "none is set up, so nobody will hear of a failure", "add one under [channels] in " + parts.Folders.Config}
 	}
 	for _, name := range names {
-		for _, secret := range c.Office.Channels.Secrets(name) {
-			if _, err := c.Guard.ReadSecret(ctx, secret); err != nil {
+		for _, secret := range parts.Alerts.Channels.Secrets(name) {
+			if _, err := parts.Guard.ReadSecret(ctx, secret); err != nil {
 				check := broken("channels", err)
 				check.Detail = name + ": " + check.Detail
 				return check
 			}
 		}
 	}
-	if _, err := c.Office.Channels.Resolve(notify.DefaultName); err != nil {
+	if _, err := parts.Alerts.Channels.Resolve(notify.DefaultName); err != nil {
 		return Checkup{"channels", Limited, "there is no default channel for alerts", "name one in the config: [notify] default = " + strconv.Quote(names[0])}
 	}
 	return Checkup{"channels", Healthy, strings.Join(names, ", ") + "; try one with: wfa notify test CHANNEL", ""}
 }
 
-func checkScheduler(c *core.Core) Checkup {
-	all, err := schedules.New(c).List("")
-	switch scheduler := c.Board.Scheduler(); {
+func checkScheduler(parts *engine.Parts) Checkup {
+	all, err := schedules.New(parts).List("")
+	switch scheduler := parts.Timetables.Scheduler(); {
 	case err != nil:
 		check := broken("scheduler", err)
-		check.Fix = cmp.Or(check.Fix, "restore a backup of "+c.Folders.Data+", or drop every schedule and its queue with: wfa data purge schedules")
+		check.Fix = cmp.Or(check.Fix, "restore a backup of "+parts.Folders.Data+", or drop every schedule and its queue with: wfa data purge schedules")
 		return check
 	case scheduler != nil && scheduler.PID > 0:
 		return Checkup{"scheduler", Healthy, fmt.Sprint("the daemon is running as process ", scheduler.PID), ""}

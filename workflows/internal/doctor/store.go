@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 // checkStore also reports whether the store is damaged.
-func checkStore(c *core.Core) (checks []Checkup, damaged bool) {
+func checkStore(parts *engine.Parts) (checks []Checkup, damaged bool) {
 	permissions := Checkup{"permissions", Healthy, "only you can read wfa's data", ""}
-	for _, finding := range c.Store.Check() {
+	for _, finding := range parts.Store.Check() {
 		switch {
 		case finding.Problem == nil:
 		case finding.Name == permissions.Name:
@@ -20,12 +20,12 @@ func checkStore(c *core.Core) (checks []Checkup, damaged bool) {
 			// A backup or a snapshot is examined in this way, and is none the worse for it.
 			checks = append(checks, Checkup{"store", Limited, "read-only, so nothing can run: " + finding.Problem.Error(), finding.Problem.Hint})
 		default:
-			checks = append(checks, brokenStore(c.Folders.Data, finding.Problem))
+			checks = append(checks, brokenStore(parts.Folders.Data, finding.Problem))
 			damaged = damaged || stores.IsDamage(finding.Problem)
 		}
 	}
 	if len(checks) == 0 {
-		checks = append(checks, Checkup{"store", Healthy, c.Folders.Data, ""})
+		checks = append(checks, Checkup{"store", Healthy, parts.Folders.Data, ""})
 	}
 	return append(checks, permissions), damaged
 }

@@ -8,15 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/workflows/internal/core"
-	"github.com/workflow-automator/wfa/workflows/internal/shops"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
 
 // checkWorkshop says what waits for a person, and why review captures nothing.
-func checkWorkshop(ctx context.Context, c *core.Core) Checkup {
+func checkWorkshop(ctx context.Context, parts *engine.Parts) Checkup {
 	const name = "workshop"
-	w, err := shops.Open(c, "")
+	w, err := parts.Workshop("")
 	if err != nil {
 		return broken(name, err)
 	}
@@ -24,15 +23,15 @@ func checkWorkshop(ctx context.Context, c *core.Core) Checkup {
 	if err != nil {
 		return broken(name, err)
 	}
-	check, scheduler := Checkup{Name: name, Status: Healthy}, c.Board.Scheduler()
-	facts := []string{"mode " + c.Config.Workshop.Mode}
-	if c.Config.Workshop.Mode != workshop.ModeOff && c.ModelReady("") == nil {
+	check, scheduler := Checkup{Name: name, Status: Healthy}, parts.Timetables.Scheduler()
+	facts := []string{"mode " + parts.Config.Workshop.Mode}
+	if parts.Config.Workshop.Mode != workshop.ModeOff && parts.ModelReady("") == nil {
 		facts = append(facts, map[bool]string{
 			true: "review sends commands and errors to the model", false: "review asks no model, as use_model is off",
-		}[c.Config.Workshop.UseModel])
+		}[parts.Config.Workshop.UseModel])
 	}
 	switch {
-	case c.Config.Workshop.Mode == workshop.ModeOff:
+	case parts.Config.Workshop.Mode == workshop.ModeOff:
 		facts = append(facts, `nothing is captured until [workshop] has mode = "propose"`)
 	case scheduler == nil || scheduler.PID == 0:
 		facts = append(facts, "nothing is captured by itself, as the daemon is not running (start wfa daemon, or run wfa workshop review)")
@@ -44,7 +43,7 @@ func checkWorkshop(ctx context.Context, c *core.Core) Checkup {
 	if !last.Time.IsZero() {
 		facts = append(facts, "last review "+last.Time.Local().Format(time.DateTime), last.Summary)
 	}
-	pending, err := shops.Pending(ctx, c)
+	pending, err := parts.PendingProposals(ctx)
 	if err != nil {
 		return broken(name, err)
 	}

@@ -145,9 +145,5 @@ func show(v luart.Value) string {
 	for line := range strings.Lines(luart.Inspect(v)) {
 		lines = append(lines, strings.TrimSpace(line))
 	}
-	text := []rune(strings.Join(lines, " "))
-	if len(text) > maxShown {
-		return string(text[:maxShown]) + "…"
-	}
-	return string(text)
+	return effect.Shorten(strings.Join(lines, " "), maxShown+1)
 }

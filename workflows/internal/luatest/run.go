@@ -11,7 +11,8 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 type runArgs struct {
@@ -64,16 +65,16 @@ type step struct {
 func (s *suite) run(ctx context.Context, a runArgs) (run, error) {
 	path := a.File
 	if !filepath.IsAbs(path) {
-		path = filepath.Join(s.dir(), path)
+		path = filepath.Join(s.src.Dir, path)
 	}
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
-		return run{}, effect.Faultf(effect.KindArgument, "there is no workflow %q", a.File).Hintf("name it from the test's folder, %s", s.dir())
+		return run{}, effect.Faultf(effect.KindArgument, "there is no workflow %q", a.File).Hintf("name it from the test's folder, %s", s.src.Dir)
 	}
-	t, log := s.current, runner.NewLog()
+	t, log := s.current, runlog.New()
 	effects, printed := len(t.effects), t.printed.Len()
 	r := run{Files: map[string]string{}, State: map[string]luart.Value{}}
-	r.Outputs, err = s.execute(ctx, runner.Target{File: a.File, Path: path}, a, log, r.State)
+	r.Outputs, err = s.execute(ctx, workflow.FromFile(a.File, path), a, log, r.State)
 	r.Printed, r.Effects = t.printed.String()[printed:], t.effects[effects:]
 	var fault *effect.Fault
 	if err != nil {
@@ -117,7 +118,7 @@ func encodeAll(ctx context.Context, values map[string]luart.Value) (guard.Values
 }
 
 // execute runs a workflow, and fills in log and the state that it leaves.
-func (s *suite) execute(ctx context.Context, target runner.Target, a runArgs, log *runner.Log, state map[string]luart.Value) (luart.Value, error) {
+func (s *suite) execute(ctx context.Context, src workflow.Source, a runArgs, log *runlog.Log, state map[string]luart.Value) (luart.Value, error) {
 	encoded, err := encodeAll(ctx, a.Inputs)
 	if err != nil {
 		return luart.Value{}, err
@@ -130,23 +131,22 @@ func (s *suite) execute(ctx context.Context, target runner.Target, a runArgs, lo
 	if err != nil {
 		return luart.Value{}, err
 	}
-	program, err := s.runtime.Load(target.Path)
+	program, err := s.runtime.Load(src)
 	if err != nil {
 		return luart.Value{}, err
 	}
-	g, dir := s.guardAt(a.Now), filepath.Dir(target.Path)
-	plan, err := runner.NewPlan(g, target, program, given, dir)
+	g := s.guardAt(a.Now)
+	plan, err := workflow.NewPlan(g, src, program, given, src.Dir)
 	if err != nil {
 		return luart.Value{}, err
 	}
-	inputs, err := plan.Values()
-	if err != nil {
+	if err := plan.MissingInput; err != nil {
 		return luart.Value{}, effect.AsFault(err, effect.KindUsage).Hintf("give it in the option inputs")
 	}
 	result := s.rehearse(ctx, g, plan.Plan, log.Add, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
 		gate.Presume(earlier)
 		t, before := s.current, len(s.current.stubs)
-		outputs, err := program.Execute(ctx, runner.Env{Inputs: inputs, Print: s.print, Ended: func(failure error) {
+		outputs, err := program.Execute(ctx, workflow.Env{Inputs: plan.Values, Print: s.print, Ended: func(failure error) {
 			if failure != nil && plan.Header.OnFailure != "" {
 				t.stubs = t.stubs[:before] // the later ones are what it did to files
 			}

@@ -1,7 +1,7 @@
 // Package luatest runs *_test.lua files. The file and each workflow that it
 // runs stand behind a gate whose double answers from the test's stubs.
 //
-// Of wfa it imports guard, luart, stores, the runner, script, and the modules whose results it makes.
+// Of wfa it imports guard, luart, stores, workflow, runlog, script, and the modules whose results it makes.
 package luatest
 
 import (
@@ -19,8 +19,8 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Suffix ends the name of a test file.
@@ -41,7 +41,7 @@ type Result struct {
 
 // suite is a test file that is running.
 type suite struct {
-	target  runner.Target
+	src     workflow.Source
 	runtime script.Runtime
 	guardAt func(now func() time.Time) *guard.Guard
 	plan    *guard.Plan
@@ -63,22 +63,21 @@ type trial struct {
 
 // Run runs a test file. Errors name files from its folder. guardAt returns a
 // guard with the given clock or, for nil, the real one.
-func Run(ctx context.Context, target runner.Target, runtime script.Runtime, guardAt func(now func() time.Time) *guard.Guard) []Result {
+func Run(ctx context.Context, src workflow.Source, runtime script.Runtime, guardAt func(now func() time.Time) *guard.Guard) []Result {
 	runtime.Around = around
-	s := &suite{target: target, runtime: runtime, guardAt: guardAt, top: &trial{}}
+	s := &suite{src: src, runtime: runtime, guardAt: guardAt, top: &trial{}}
 	runtime.Modules = append(slices.Clip(runtime.Modules), s.module())
-	program, err := runtime.Load(target.Path)
-	var plan *runner.Plan
+	program, err := runtime.Load(src)
+	var plan *workflow.Plan
 	if err == nil {
-		plan, err = runner.NewPlan(guardAt(nil), target, program, nil, s.dir())
+		plan, err = workflow.NewPlan(guardAt(nil), src, program, nil, s.src.Dir)
 	}
 	if err != nil {
 		return []Result{{Status: "failed", Error: effect.AsFault(err, effect.KindSyntax)}}
 	}
 	s.plan = plan.Plan
-	inputs, _ := plan.Values() // nothing can give a test file inputs
 	outside := s.try(ctx, s.top, func(ctx context.Context) error {
-		_, err := program.Execute(ctx, runner.Env{Inputs: inputs, Print: s.print})
+		_, err := program.Execute(ctx, workflow.Env{Inputs: plan.Values, Print: s.print})
 		return err
 	})
 	if outside.Error != nil || s.results == nil {
@@ -86,8 +85,6 @@ func Run(ctx context.Context, target runner.Target, runtime script.Runtime, guar
 	}
 	return s.results
 }
-
-func (s *suite) dir() string { return filepath.Dir(s.target.Path) }
 
 func (s *suite) print(line string) { s.current.printed.WriteString(line + "\n") }
 
@@ -158,6 +155,6 @@ func (s *suite) rehearse(ctx context.Context, g *guard.Guard, plan *guard.Plan, 
 
 // name gives, from the test's folder, a file that is named from dir.
 func (s *suite) name(dir, file string) string {
-	name, _ := filepath.Rel(s.dir(), filepath.Join(dir, file)) // both are absolute
+	name, _ := filepath.Rel(s.src.Dir, filepath.Join(dir, file)) // both are absolute
 	return name
 }

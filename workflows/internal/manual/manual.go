@@ -1,5 +1,5 @@
 // Package manual adds to the modules' declarations what every script has: the
-// header, inputs, require and errors. Of wfa it imports luart, the runner and luatest.
+// header, inputs, require and errors. Of wfa it imports luart, workflow and luatest.
 package manual
 
 import (
@@ -10,7 +10,7 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/luart/reference"
 	"github.com/workflow-automator/wfa/workflows/internal/luatest"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 //go:embed introduction.md
@@ -39,7 +39,7 @@ func around(modules []luart.Module, more ...luart.Func) []luart.Module {
 		More: "It is optional, and is a statement of its own in the main file. An input's type is " +
 			"`string`, `int`, `float`, `boolean`, `array`, `object` or `path`, and one with no default is required.",
 		Example: "workflow {\n  name = \"weekly-report\",\n  inputs = { days = { type = \"int\", default = 7 } },\n}\nassert(inputs.days == 7)",
-	}, func(context.Context, runner.Header) (struct{}, error) { return struct{}{}, nil })
+	}, func(context.Context, workflow.Header) (struct{}, error) { return struct{}{}, nil })
 	inputs := luart.Constant{
 		Name: "inputs", Value: luart.NewObject(0),
 		Help: "The values of the inputs that the header declares. A run sets one with -i NAME=VALUE.",

@@ -1,26 +1,18 @@
-// Package script makes a Lua file a [runner.Program]. Of wfa it imports luart, guard and the runner.
+// Package script makes a Lua file a [workflow.Program]. Of wfa it imports luart, guard and workflow.
 package script
 
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
-
-// maxSource is the size of the largest Lua file.
-const maxSource = 16 << 20
 
 // Runtime is what all scripts of an engine run on.
 type Runtime struct {
@@ -36,27 +28,21 @@ type Script struct {
 	main     luart.Source
 	required map[string]luart.Source
 	survey   *luart.Outline
-	outline  runner.Outline
+	outline  workflow.Outline
 }
 
-// Load reads and surveys the script at a canonical path. If only its header is
-// at fault, the script comes with the error, for [Script.Overlook].
-func (rt Runtime) Load(file string) (*Script, error) {
-	dir := filepath.Dir(file)
-	main, err := Read(dir, filepath.Base(file))
+// Load reads and surveys a script, which may use the given globals besides the usual ones.
+// If only the header is at fault, the script comes with the error, for [Script.Overlook].
+func (rt Runtime) Load(src workflow.Source, globals ...string) (*Script, error) {
+	main, err := src.Read(src.Main)
 	if err != nil {
 		return nil, effect.AsFault(err, effect.KindUsage)
 	}
-	return rt.Survey(dir, main)
-}
-
-// Survey is Load for a source whose required files are below dir, and which may use further globals.
-func (rt Runtime) Survey(dir string, main luart.Source, globals ...string) (*Script, error) {
 	s := &Script{runtime: rt, main: main, required: map[string]luart.Source{}}
 	survey, err := luart.Survey(main, luart.SurveyConfig{
-		Modules: rt.Modules, Globals: append(globals, "inputs"), Amend: runner.ImplyInputs,
+		Modules: rt.Modules, Globals: append(globals, "inputs"), Amend: workflow.ImplyInputs,
 		Load: func(module string) (source luart.Source, err error) {
-			if source, err = Find(dir, module); err == nil {
+			if source, err = Find(src, module); err == nil {
 				s.required[module] = source
 			}
 			return source, err
@@ -72,7 +58,7 @@ func (rt Runtime) Survey(dir string, main luart.Source, globals ...string) (*Scr
 	for _, source := range survey.Sources {
 		s.outline.Sources = append(s.outline.Sources, guard.Source(source))
 	}
-	s.outline.Header, err = runner.ReadHeader(survey.Header, main.Name, survey.HeaderLines)
+	s.outline.Header, err = workflow.ReadHeader(survey.Header, main.Name, survey.HeaderLines)
 	return s, err
 }
 
@@ -80,7 +66,7 @@ func (rt Runtime) Survey(dir string, main luart.Source, globals ...string) (*Scr
 func (s *Script) Overlook() {
 	header, sound := s.survey.Header, luart.NewObject(0)
 	read := func(table luart.Value) bool {
-		_, err := runner.ReadHeader(table, s.main.Name, s.survey.HeaderLines)
+		_, err := workflow.ReadHeader(table, s.main.Name, s.survey.HeaderLines)
 		if err != nil {
 			s.outline.Problems = append(s.outline.Problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax)})
 		}
@@ -93,7 +79,7 @@ func (s *Script) Overlook() {
 			sound.Set(key, value)
 		}
 	}
-	s.outline.Header, _ = runner.ReadHeader(sound, s.main.Name, s.survey.HeaderLines) // each key has passed
+	s.outline.Header, _ = workflow.ReadHeader(sound, s.main.Name, s.survey.HeaderLines) // each key has passed
 }
 
 // Main is the script's own file.
@@ -102,11 +88,11 @@ func (s *Script) Main() luart.Source { return s.main }
 // Ends is [luart.Outline.Ends].
 func (s *Script) Ends() []int { return s.survey.Ends }
 
-// Outline implements [runner.Program].
-func (s *Script) Outline() *runner.Outline { return &s.outline }
+// Outline implements [workflow.Program].
+func (s *Script) Outline() *workflow.Outline { return &s.outline }
 
-// Execute implements [runner.Program].
-func (s *Script) Execute(ctx context.Context, env runner.Env) (luart.Value, error) {
+// Execute implements [workflow.Program].
+func (s *Script) Execute(ctx context.Context, env workflow.Env) (luart.Value, error) {
 	vm := luart.New(s.runtime.Config(env, s.Sealed))
 	defer vm.Close()
 	results, err := vm.RunSurveyed(ctx, s.survey)
@@ -122,7 +108,7 @@ func (s *Script) Execute(ctx context.Context, env runner.Env) (luart.Value, erro
 }
 
 // Config sets up a sandbox whose clock goes through the gate, and whose require asks load.
-func (rt Runtime) Config(env runner.Env, load func(module string) (luart.Source, error)) luart.Config {
+func (rt Runtime) Config(env workflow.Env, load func(module string) (luart.Source, error)) luart.Config {
 	return luart.Config{
 		Modules: rt.Modules, Globals: map[string]luart.Value{"inputs": env.Inputs},
 		Print: env.Print, Now: guard.Now, Seed: env.Seed, MaxMemory: rt.MaxMemory, Load: load, Around: rt.Around,
@@ -139,8 +125,8 @@ func (s *Script) Sealed(module string) (luart.Source, error) {
 	return source, nil
 }
 
-// Find reads the file that a require names: "lib.util" is lib/util.lua or lib/util/init.lua below dir.
-func Find(dir, module string) (luart.Source, error) {
+// Find reads the file that a require names: "lib.util" is lib/util.lua or lib/util/init.lua in the workflow's folder.
+func Find(src workflow.Source, module string) (luart.Source, error) {
 	name := strings.TrimSuffix(module, ".lua")
 	if !strings.Contains(name, "/") {
 		name = strings.ReplaceAll(name, ".", "/")
@@ -150,25 +136,10 @@ func Find(dir, module string) (luart.Source, error) {
 			Hintf(`name the file from the workflow's folder: require "lib.util" or require "../shared/util"`)
 	}
 	for _, file := range []string{name + ".lua", name + "/init.lua"} {
-		if source, err := Read(dir, path.Clean(file)); !errors.Is(err, fs.ErrNotExist) {
+		if source, err := src.Read(path.Clean(file)); !errors.Is(err, fs.ErrNotExist) {
 			return source, err
 		}
 	}
 	return luart.Source{}, effect.Faultf(effect.KindSyntax, "there is no module %q", module).
-		Hintf("looked for %s.lua and %[1]s/init.lua in %s", name, dir)
-}
-
-// Read reads a workflow's file, up to the size that one may have.
-func Read(dir, name string) (luart.Source, error) {
-	f, err := os.Open(filepath.Join(dir, name))
-	if err != nil {
-		return luart.Source{}, err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, maxSource+1))
-	if len(text) > maxSource {
-		err = effect.Faultf(effect.KindSyntax, "%s is larger than %s", name, humanize.IBytes(maxSource)).
-			Hintf("keep data in a file of its own, and read it with fs.read")
-	}
-	return luart.Source{Name: name, Text: text}, err
+		Hintf("looked for %s.lua and %[1]s/init.lua in %s", name, src.Dir)
 }

@@ -45,8 +45,8 @@ func (s *Session) Save(file string, replace bool) ([]effect.Problem, error) {
 	if err != nil {
 		return nil, err
 	}
-	problems, err := check.Files(s.config.Core, file)
-	if saved, _ := s.config.File(file); filepath.Dir(saved.Path) != dir {
+	problems, err := check.Files(s.config.Parts, file)
+	if saved, _ := s.config.File(file); filepath.Dir(saved.ID) != dir {
 		moved := effect.Faultf(effect.KindUsage, "its relative paths start at its own folder, and the session's started at %s", dir)
 		moved.File = file
 		problems = append(problems, effect.Problem{Fault: moved, Warning: true})
@@ -93,7 +93,7 @@ func (s *Session) source() (source, dir string, err error) {
 		return "", "", effect.Faultf(effect.KindSecret, "an entry spells out a secret, so nothing was saved").
 			Hintf(`keep it with "wfa secret set NAME", and write secret("NAME")`)
 	}
-	return source, s.dir(), nil
+	return source, s.src.Dir, nil
 }
 
 // statement is the piece as a line of a workflow. An expression prints its value,

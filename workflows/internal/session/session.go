@@ -1,5 +1,5 @@
 // Package session is a REPL without its terminal: one VM whose entries each
-// pass the guard. Of wfa it imports core, check, guard, luart, the runner, script and manual.
+// pass the guard. Of wfa it imports engine, check, guard, luart, workflow, script and manual.
 package session
 
 import (
@@ -15,15 +15,15 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/luart/reference"
-	"github.com/workflow-automator/wfa/workflows/internal/core"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/manual"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Config is what a session runs on.
 type Config struct {
-	*core.Core
+	*engine.Parts
 	// Options gives the Approver and Observe of every entry.
 	Options guard.Options
 	// Workflow is the file or name whose steps are tried, if there is one, with its Inputs.
@@ -34,8 +34,8 @@ type Config struct {
 // Session is not safe for concurrent use.
 type Session struct {
 	config  Config
-	target  runner.Target
-	header  runner.Header
+	src     workflow.Source
+	header  workflow.Header
 	sitting guard.Session
 	vm      *luart.VM
 	gate    *guard.Gate // of the entry under way
@@ -52,11 +52,11 @@ func New(c Config) (*Session, error) {
 	if err != nil {
 		return nil, effect.AsFault(err, effect.KindUsage)
 	}
-	s := &Session{config: c, target: runner.Target{File: "repl", Path: filepath.Join(dir, "repl")}}
+	s := &Session{config: c, src: workflow.FromFile("repl", filepath.Join(dir, "repl"))}
 	s.config.Options.Release, s.config.Options.Written = luart.Release, luart.Written
 	inputs := luart.NewObject(0)
 	if c.Workflow != "" {
-		if s.target, err = c.Locate(c.Workflow); err != nil {
+		if s.src, err = c.Locate(c.Workflow); err != nil {
 			return nil, err
 		}
 		if inputs, err = s.load(); err != nil {
@@ -65,7 +65,7 @@ func New(c Config) (*Session, error) {
 	} else if len(c.Inputs) > 0 {
 		return nil, effect.Faultf(effect.KindUsage, "inputs need a workflow that declares them")
 	}
-	env := runner.Env{Inputs: inputs, Seed: rand.Uint64(), Print: func(line string) { c.Print(s.gate.Print(line)) }}
+	env := workflow.Env{Inputs: inputs, Seed: rand.Uint64(), Print: func(line string) { c.Print(s.gate.Print(line)) }}
 	config := c.Lua.Config(env, s.require)
 	config.Around = s.around
 	s.vm = luart.New(config)
@@ -81,8 +81,6 @@ func (s *Session) Close() {
 	}
 }
 
-func (s *Session) dir() string { return filepath.Dir(s.target.Path) }
-
 // require gives the workflow's steps only the files under its seal.
 func (s *Session) require(module string) (luart.Source, error) {
 	if s.script != nil {
@@ -91,7 +89,7 @@ func (s *Session) require(module string) (luart.Source, error) {
 		}
 	}
 	s.sitting.Mixed = true
-	return script.Find(s.dir(), module)
+	return script.Find(s.src, module)
 }
 
 // Eval runs an expression or statements, and returns the values as a person reads them, with secrets masked.
@@ -143,14 +141,16 @@ func (s *Session) plan(source luart.Source, p *piece) (*guard.Plan, error) {
 		return nil, effect.Faultf(effect.KindUsage, "a header has no effect here").Hintf("put it in a file, and start with: wfa repl FILE")
 	}
 	globals := slices.DeleteFunc(members(s.vm.Globals()), func(name string) bool { return name == "_" })
-	program, err := s.config.Lua.Survey(s.dir(), source, globals...)
+	src := s.src.WithText(string(source.Text))
+	src.Main = source.Name
+	program, err := s.config.Lua.Load(src, globals...)
 	if err != nil {
 		return nil, err
 	}
 	outline := program.Outline()
 	outline.Header = s.header
 	p.usesShown = slices.ContainsFunc(outline.Problems, func(p effect.Problem) bool { return strings.HasSuffix(p.Message, `global "_"`) })
-	plan, err := runner.NewPlan(s.config.Guard, s.target, program, s.config.Inputs, s.config.Dir)
+	plan, err := workflow.NewPlan(s.config.Guard, s.src, program, s.config.Inputs, s.config.Dir)
 	if err != nil {
 		return nil, err
 	}

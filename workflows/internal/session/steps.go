@@ -1,8 +1,8 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,8 +12,8 @@ import (
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // Step is a step of the workflow, or an effect outside any.
@@ -60,13 +60,13 @@ type withinStep struct{}
 
 // load reads the workflow, and returns its inputs.
 func (s *Session) load() (inputs luart.Value, err error) {
-	if s.script, err = s.config.Lua.Load(s.target.Path); err != nil {
+	if s.script, err = s.config.Lua.Load(s.src); err != nil {
 		return inputs, err
 	}
 	if s.code, err = luart.NewEntry(s.script.Main()); err != nil {
 		return inputs, err
 	}
-	plan, err := runner.NewPlan(s.config.Guard, s.target, s.script, s.config.Inputs, s.config.Dir)
+	plan, err := workflow.NewPlan(s.config.Guard, s.src, s.script, s.config.Inputs, s.config.Dir)
 	if err != nil {
 		return inputs, err
 	}
@@ -76,12 +76,8 @@ func (s *Session) load() (inputs luart.Value, err error) {
 		s.list(plan.Steps[first:end], statement)
 		first = end
 	}
-	if inputs, err = plan.Values(); err != nil {
-		return inputs, err
-	}
-	text, err := luart.EncodeJSON(inputs, "")
-	s.config.Options.Inputs = json.RawMessage(text.String())
-	return inputs, err
+	s.config.Options.Inputs, err = plan.InputsJSON()
+	return plan.Values, cmp.Or(plan.MissingInput, err)
 }
 
 func (s *Session) list(items []*guard.Item, statement int) {

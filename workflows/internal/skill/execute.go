@@ -14,8 +14,8 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/skill/expr"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // maxLogged is the size of the largest output of a step that the log holds whole.
@@ -25,15 +25,15 @@ const maxLogged = 256 << 10
 type run struct {
 	*Skill
 	scope    expr.Scope
-	accounts []runner.Account
+	accounts []workflow.StepReport
 	met      map[*step]bool
 	// last is the output of the step that ended last, and exit the step that ended the run, if any.
 	last luart.Value
 	exit *step
 }
 
-// Execute implements [runner.Program].
-func (s *Skill) Execute(ctx context.Context, env runner.Env) (luart.Value, error) {
+// Execute implements [workflow.Program].
+func (s *Skill) Execute(ctx context.Context, env workflow.Env) (luart.Value, error) {
 	r := &run{Skill: s, scope: expr.Scope{Inputs: env.Inputs, Steps: luart.NewObject(len(s.steps))}, met: map[*step]bool{}}
 	err := r.sequence(ctx, s.unbranched())
 	outputs, failure := r.workflowOutputs(ctx)
@@ -47,7 +47,7 @@ func (s *Skill) Execute(ctx context.Context, env runner.Env) (luart.Value, error
 	if env.Report == nil {
 		return outputs, err
 	}
-	report := runner.Report{Steps: r.allAccounts()}
+	report := workflow.Report{Steps: r.allAccounts()}
 	if err != nil {
 		report.Outputs = logged(ctx, outputs)
 	}
@@ -55,7 +55,7 @@ func (s *Skill) Execute(ctx context.Context, env runner.Env) (luart.Value, error
 }
 
 // allAccounts adds the steps that the run never came to.
-func (r *run) allAccounts() []runner.Account {
+func (r *run) allAccounts() []workflow.StepReport {
 	for _, st := range r.steps {
 		if !r.met[st] {
 			a := r.open(st)
@@ -69,9 +69,9 @@ func (r *run) allAccounts() []runner.Account {
 }
 
 // open starts a step's account, which stays valid until the next one is opened.
-func (r *run) open(st *step) *runner.Account {
+func (r *run) open(st *step) *workflow.StepReport {
 	r.met[st] = true
-	r.accounts = append(r.accounts, runner.Account{Name: st.id, Particulars: runner.Particulars{Executor: st.kind, Output: json.RawMessage("null")}})
+	r.accounts = append(r.accounts, workflow.StepReport{Name: st.id, StepDetails: workflow.StepDetails{Executor: st.kind, Output: json.RawMessage("null")}})
 	return &r.accounts[len(r.accounts)-1]
 }
 
@@ -158,7 +158,7 @@ func (st *step) unlessIgnored(ctx context.Context, err error) error {
 	return err
 }
 
-func (r *run) body(ctx context.Context, st *step, a *runner.Account) (luart.Value, error) {
+func (r *run) body(ctx context.Context, st *step, a *workflow.StepReport) (luart.Value, error) {
 	if st.each == nil {
 		return r.once(ctx, st, r.scope, a)
 	}
@@ -190,7 +190,7 @@ func (r *run) body(ctx context.Context, st *step, a *runner.Account) (luart.Valu
 }
 
 // once runs a step, or one item of it, and maps its result to its outputs.
-func (r *run) once(ctx context.Context, st *step, scope expr.Scope, a *runner.Account) (luart.Value, error) {
+func (r *run) once(ctx context.Context, st *step, scope expr.Scope, a *workflow.StepReport) (luart.Value, error) {
 	if ctx.Err() != nil {
 		return luart.Value{}, context.Cause(ctx)
 	}

@@ -1,6 +1,6 @@
-// Package skill makes a WorkflowSkill file, of version 0.5, a [runner.Program].
+// Package skill makes a WorkflowSkill file, of version 0.5, a [workflow.Program].
 // Its tools are the Go APIs of the modules, so the plan and the gate see the
-// same effects as from Lua. Of wfa it imports those, luart, guard and the runner.
+// same effects as from Lua. Of wfa it imports those, luart, guard and workflow.
 package skill
 
 import (
@@ -12,9 +12,10 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/yaml"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 // Skill is a WorkflowSkill file that has been read.
 type Skill struct {
 	tools   Tools
-	outline runner.Outline
+	outline workflow.Outline
 	file    string
 	lines   []string
 	// reported counts the errors under false, and the warnings under true.
@@ -43,7 +44,7 @@ func Named(path string) bool {
 }
 
 func splitLines(text string) []string {
-	return strings.Split(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), "\n")
+	return strings.Split(strings.ReplaceAll(bom.Decode(text), "\r\n", "\n"), "\n")
 }
 
 func opens(line string) bool { return strings.TrimSpace(line) == opening }
@@ -86,9 +87,9 @@ func Read(source luart.Source, tools Tools) *Skill {
 		s.survey()
 	}
 	var err error
-	if s.outline.Header, err = runner.ReadHeader(header, s.file, lines); err != nil {
+	if s.outline.Header, err = workflow.ReadHeader(header, s.file, lines); err != nil {
 		s.outline.Problems = append(s.outline.Problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax)})
-		s.outline.Header = runner.Header{}
+		s.outline.Header = workflow.Header{}
 	}
 	slices.SortStableFunc(s.outline.Problems, func(a, b effect.Problem) int { return a.Line - b.Line })
 	return s
@@ -174,8 +175,8 @@ func (s *Skill) decode(from, to int) (spot, bool) {
 	return spot{Located: root, line: max(root.Line, from, 1)}, true
 }
 
-// Outline implements [runner.Program].
-func (s *Skill) Outline() *runner.Outline { return &s.outline }
+// Outline implements [workflow.Program].
+func (s *Skill) Outline() *workflow.Outline { return &s.outline }
 
 // Err is nil if the file may run. Otherwise it is the first error, with the others as its details.
 func (s *Skill) Err() error {

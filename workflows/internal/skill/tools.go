@@ -14,8 +14,8 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/modules/tool"
-	"github.com/workflow-automator/wfa/workflows/internal/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/skill/expr"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // The built-in tools. The unexported names are those that the format's examples use.
@@ -153,7 +153,7 @@ func askForJSON(ctx context.Context, q *llm.Question, schema luart.Value) error 
 }
 
 // invoke calls a step's tool, and again after a passing fault for as long as the step's retry allows.
-func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *runner.Account) (luart.Value, error) {
+func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *workflow.StepReport) (luart.Value, error) {
 	c, err := r.tools.bind(ctx, st.tool, args)
 	if err != nil {
 		return args, err

@@ -27,11 +27,11 @@ func LocalZone(getenv func(string) string) string {
 	if !path.IsAbs(file) {
 		return file
 	}
-	target, err := os.Readlink(file)
+	src, err := os.Readlink(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "UTC"
 	}
-	if _, name, ok := strings.Cut(cmp.Or(target, file), "/zoneinfo/"); ok {
+	if _, name, ok := strings.Cut(cmp.Or(src, file), "/zoneinfo/"); ok {
 		return strings.TrimPrefix(name, "posix/")
 	}
 	return "Local"

@@ -1,0 +1,72 @@
+// Package alert tells people how unattended runs ended. A problem gets one alert, then spaced reminders,
+// and one message when it is over. Each question and each failed event gets an alert too. A message waits
+// in an outbox until a channel takes it. An alert escalates until someone acknowledges it.
+//
+// Of wfa it imports workflow, runlog, timetable, the notify module, luart, guard and stores.
+package alert
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/modules/notify"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// SourceApproval is the source of problems that keep every run of a workflow from starting.
+const SourceApproval = "approval"
+
+// entrySource starts the source of a schedule's or trigger's runs.
+const entrySource = "#"
+
+// Sender sends the alerts of one store.
+type Sender struct {
+	Store      *stores.Store
+	Guard      *guard.Guard
+	Timetables *timetable.Store
+	Channels   notify.Settings
+	// Threshold is how many failures in a row raise an alert.
+	Threshold int
+	// Remind is the time to the first reminder. Each further one waits four times as long, up to a day.
+	Remind time.Duration
+	Now    func() time.Time
+	// Dashboard is the base address that alerts link to, or "".
+	Dashboard string
+}
+
+// Subject is a workflow, and the source of its runs that has news, such as one schedule.
+type Subject struct {
+	Workflow, Path, Source string
+	Routes                 workflow.Routes
+	// Once is set if the source has no further run, so that its failure cannot repeat.
+	Once bool
+	// Queued is set if the event of the run has not been used up.
+	Queued bool
+	// Show and Resume are the commands for a run that is not this machine's own.
+	Show, Resume string
+}
+
+// post changes a workflow's state, and sends what is then due.
+func (sd *Sender) post(ctx context.Context, s Subject, change func(*alertState)) error {
+	if _, err := sd.edit(s.Path, func(state *alertState) { state.Workflow = s.Workflow; change(state) }); err != nil {
+		return err
+	}
+	next, err := sd.deliver(ctx, s.Path)
+	if !next.IsZero() {
+		err = cmp.Or(err, sd.Timetables.Stamp(timetable.StampAlerts)) // the daemon sends the rest
+	}
+	return err
+}
+
+func (s Subject) chain() workflow.Chain {
+	if len(s.Routes.Failure) > 0 {
+		return s.Routes.Failure
+	}
+	return workflow.Chain{{To: notify.DefaultName}}
+}
+
+const timeLayout = "2 January, 15:04 MST"

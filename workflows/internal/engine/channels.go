@@ -1,0 +1,35 @@
+package engine
+
+import (
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/notify"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// VetRoutes refuses a header that names a channel which the config lacks.
+func (parts *Parts) VetRoutes(h workflow.Header) error {
+	if err := parts.VetChannels(h.Notify.Channels()...); err != nil {
+		return h.At("notify", effect.AsFault(err, effect.KindSyntax))
+	}
+	return nil
+}
+
+// VetChannels refuses a name that is no channel, unless the config has none at all.
+func (parts *Parts) VetChannels(names ...string) error {
+	for _, name := range names {
+		if _, err := parts.Alerts.Channels.Resolve(name); err != nil && name != "" && len(parts.Config.Channels) > 0 {
+			fault := effect.AsFault(err, effect.KindUsage)
+			fault.Kind = effect.KindUsage
+			return fault
+		}
+	}
+	return nil
+}
+
+// LookUpUse is [guard.Settings.Uses].
+func (parts *Parts) LookUpUse(kind, name string) (secrets []string, err error) {
+	if kind != notify.Use {
+		return nil, nil
+	}
+	return parts.Alerts.Channels.Secrets(name), parts.VetChannels(name)
+}

@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+const (
+	// SkillsFolder holds the skills of a workspace.
+	SkillsFolder = "skills"
+	// InlineName names the folder of content that came with no file, and such a workflow unless it names itself.
+	InlineName = "inline"
+)
+
+// Locate finds a workflow by its file, as a skill of the workspace or, failing that, by the name under which it is known.
+func (parts *Parts) Locate(fileOrName string) (workflow.Source, error) {
+	if src, ok := parts.File(fileOrName); ok {
+		return src, nil
+	}
+	for _, folder := range []string{filepath.Join(SkillsFolder, fileOrName), fileOrName} {
+		if src, ok := parts.File(filepath.Join(folder, workflow.SkillFile)); ok && HoldsWorkflow(src) {
+			return src, nil
+		}
+	}
+	known, err := parts.Known()
+	if err != nil {
+		return workflow.Source{}, err
+	}
+	var paths, names []string
+	for path, name := range known {
+		if names = append(names, name); name == fileOrName || path == fileOrName || path == parts.Absolute(fileOrName) {
+			paths = append(paths, path)
+		}
+	}
+	if len(paths) > 1 {
+		if there := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { _, ok := parts.File(path); return !ok }); len(there) > 0 {
+			paths = there
+		}
+	}
+	switch slices.Sort(paths); len(paths) {
+	case 0:
+		if src, ok := parts.File(fileOrName + ".lua"); ok {
+			return src, nil
+		}
+		beside, _ := filepath.Glob(filepath.Join(parts.Absolute(filepath.Dir(fileOrName)), "*.lua"))
+		for _, path := range beside {
+			names = append(names, filepath.Join(filepath.Dir(fileOrName), filepath.Base(path)))
+		}
+		skills, _ := filepath.Glob(filepath.Join(parts.Absolute(SkillsFolder), "*", workflow.SkillFile))
+		for _, path := range skills {
+			if src := parts.SourceOf(path); HoldsWorkflow(src) {
+				names = append(names, src.Name())
+			}
+		}
+		fault := effect.Faultf(effect.KindUsage, "there is no file or workflow %q", fileOrName)
+		fault.Hint = cmp.Or(effect.Suggest(fileOrName, names), "see the workflows that wfa knows with: wfa list")
+		return workflow.Source{}, fault
+	case 1:
+		return parts.SourceOf(paths[0]), nil
+	}
+	return workflow.Source{}, Ambiguous(fileOrName, paths)
+}
+
+// SourceOf returns the source of a workflow whose ID was stored, such as with a run or a schedule.
+func (parts *Parts) SourceOf(id string) workflow.Source {
+	return workflow.FromFile(parts.Short(id), id)
+}
+
+// Ambiguous is the error for a name that fits several paths.
+func Ambiguous(name string, paths []string) error {
+	fault := effect.Faultf(effect.KindUsage, "%d workflows are named %q", len(paths), name).Hintf("give the path of the one that you mean")
+	fault.Details = paths
+	return fault
+}
+
+// Absolute starts a relative name at the caller's folder.
+func (parts *Parts) Absolute(file string) string {
+	if filepath.IsAbs(file) {
+		return file
+	}
+	return filepath.Join(parts.Dir, file)
+}
+
+// Short names a path from the caller's folder, if it lies below that.
+func (parts *Parts) Short(path string) string {
+	return strings.TrimPrefix(path, parts.Dir+"/")
+}
+
+// File finds a regular file by its name.
+func (parts *Parts) File(name string) (workflow.Source, bool) {
+	path, err := filepath.EvalSymlinks(parts.Absolute(name))
+	if err != nil {
+		return workflow.Source{}, false
+	}
+	info, err := os.Stat(path)
+	return workflow.FromFile(name, path), err == nil && info.Mode().IsRegular()
+}
+
+// Known maps the path of each workflow that has an approval or waits for one to its name.
+func (parts *Parts) Known() (map[string]string, error) {
+	approvals, requests, err := parts.Guard.Ledger()
+	known := map[string]string{}
+	timetables, failure := parts.Timetables.All()
+	for _, t := range timetables {
+		known[t.Path] = t.Workflow
+	}
+	for _, request := range requests {
+		known[request.Path] = request.Workflow
+	}
+	for _, approval := range approvals {
+		known[approval.Path] = approval.Workflow
+	}
+	return known, cmp.Or(err, failure)
+}

@@ -1,0 +1,99 @@
+// Package engine holds the parts of an open engine, such as its config, store and guard. With them it
+// finds a workflow by name, loads it and plans it. The packages that run, check and report all use it.
+//
+// Of wfa it imports workflow, script, skill, timetable, timing, alert, config, workshop, the
+// settings of the llm and notify modules, guard and stores.
+package engine
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/alert"
+	"github.com/workflow-automator/wfa/workflows/internal/config"
+	"github.com/workflow-automator/wfa/workflows/internal/script"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/timing"
+	"github.com/workflow-automator/wfa/workflows/workshop"
+)
+
+// Parts do not change once the engine is open. In, At and After return changed copies.
+type Parts struct {
+	// Dir is where relative file names and path inputs start.
+	Dir string
+	Now func() time.Time
+	// Approver is nil if every run is headless.
+	Approver guard.Approver
+	// Print takes a line that a script has printed.
+	Print func(line string)
+
+	Folders    config.Folders
+	Config     *config.Config
+	Settings   guard.Settings
+	Store      *stores.Store
+	Guard      *guard.Guard
+	Lua        script.Runtime
+	Timetables *timetable.Store
+	Alerts     *alert.Sender
+	// Workshop opens the Workshop of an agent, or for "" of the default one.
+	Workshop func(agent string) (*workshop.Workshop, error)
+}
+
+// In returns the parts for a caller in another folder.
+func (parts *Parts) In(dir string) *Parts {
+	there := *parts
+	there.Dir = dir
+	return &there
+}
+
+// At returns the parts for a run with the folder and PATH of a schedule.
+func (parts *Parts) At(site timetable.Site) *Parts {
+	there := parts.In(site.Dir)
+	there.Settings.Environ = append(slices.DeleteFunc(slices.Clone(parts.Settings.Environ), func(entry string) bool {
+		return strings.HasPrefix(entry, "PATH=")
+	}), "PATH="+site.PATH)
+	there.Guard = guard.New(parts.Store, there.Settings)
+	return there
+}
+
+// After returns the parts with the folders of an earlier PATH ahead of the present ones.
+func (parts *Parts) After(earlier timetable.Site) *Parts {
+	path := filepath.SplitList(earlier.PATH)
+	for _, folder := range filepath.SplitList(parts.Site().PATH) {
+		if !slices.Contains(path, folder) {
+			path = append(path, folder)
+		}
+	}
+	return parts.At(timetable.Site{Dir: cmp.Or(earlier.Dir, parts.Dir), PATH: strings.Join(path, string(filepath.ListSeparator))})
+}
+
+// AsScheduled is After for the site of a workflow's schedules, if it has any. It is for a caller
+// whose own PATH is not the person's, such as a dashboard that a service manager has started.
+func (parts *Parts) AsScheduled(path string) (*Parts, error) {
+	t, err := parts.Timetables.Load(path)
+	if err != nil || len(t.Entries) == 0 {
+		return parts, err
+	}
+	return parts.After(t.Entries[0].Site), nil
+}
+
+// Site is the folder and PATH that a schedule set from here runs with.
+func (parts *Parts) Site() timetable.Site {
+	return timetable.Site{Dir: parts.Dir, PATH: parts.Settings.Getenv("PATH")}
+}
+
+// Zone is the IANA name of the machine's zone.
+func (parts *Parts) Zone() string { return timing.LocalZone(parts.Settings.Getenv) }
+
+// ApproverOr returns the approver of one call or, for nil, the engine's.
+func (parts *Parts) ApproverOr(given guard.Approver) guard.Approver {
+	if given != nil {
+		return given
+	}
+	return parts.Approver
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// PlanNamed reads a workflow, given by its file or its name. Inputs may be nil.
+func (parts *Parts) PlanNamed(fileOrName string, inputs map[string]any) (*guard.Plan, error) {
+	src, err := parts.Locate(fileOrName)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := parts.Plan(src, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Plan, nil
+}
+
+// Plan reads a workflow and has the guard judge it.
+func (parts *Parts) Plan(src workflow.Source, inputs map[string]any) (*workflow.Plan, error) {
+	if IsBuiltin(src.ID) {
+		return nil, NotAWorkflow(src.ID)
+	}
+	program, err := parts.Load(src)
+	if err != nil {
+		return nil, err
+	}
+	return parts.PlanProgram(src, program, inputs)
+}
+
+// PlanProgram is Plan for a program that has been read.
+func (parts *Parts) PlanProgram(src workflow.Source, program workflow.Program, inputs map[string]any) (*workflow.Plan, error) {
+	plan, err := workflow.NewPlan(parts.Guard, src, program, inputs, parts.Dir)
+	if err != nil {
+		return nil, err
+	}
+	return plan, parts.AttachSchedule(plan)
+}
+
+// Review compares a workflow with what was approved before.
+func (parts *Parts) Review(fileOrName string, inputs map[string]any) (*guard.Review, error) {
+	plan, err := parts.PlanNamed(fileOrName, inputs)
+	if err != nil {
+		return nil, err
+	}
+	return parts.Guard.Review(plan)
+}

@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/alert"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// scheduleApproval has a workflow's schedule, triggers and routes approved along with its code.
+type scheduleApproval struct {
+	parts *Parts
+	plan  *workflow.Plan
+	// timetable is what approving now would make of it.
+	timetable *timetable.Timetable
+}
+
+// AttachSchedule shows in a plan when the workflow would run by itself, and who would hear of it.
+func (parts *Parts) AttachSchedule(plan *workflow.Plan) error {
+	t, err := parts.Timetables.Load(plan.Path)
+	if err != nil {
+		return err
+	}
+	r := scheduleApproval{parts, plan, t}
+	if err := r.adopt(t); err != nil {
+		return err
+	}
+	plan.Rider, plan.Notify = r, t.Routes.Describe()
+	for _, entry := range t.Entries {
+		line := entry.DescribeRun(t.Workflow)
+		if entry.Paused {
+			line += ", paused"
+		}
+		if !entry.Cancelled {
+			plan.Schedule = append(plan.Schedule, line)
+		}
+	}
+	return nil
+}
+
+func (r scheduleApproval) adopt(t *timetable.Timetable) error {
+	t.Workflow = r.plan.Workflow
+	return t.Adopt(r.plan.Header, r.parts.Site(), r.parts.Zone, r.parts.Now())
+}
+
+// Vet implements [guard.Rider].
+func (r scheduleApproval) Vet(obstacle *effect.Fault) error {
+	if err := r.parts.VetRoutes(r.plan.Header); err != nil {
+		return err
+	}
+	for _, entry := range r.timetable.Entries {
+		if err := VetEntry(r.timetable, entry, r.plan, obstacle); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Grants implements [guard.Rider]. Inputs that no longer fit the header give none, and fail their runs.
+func (r scheduleApproval) Grants() (grants guard.Grants) {
+	for _, entry := range r.timetable.Entries {
+		if len(entry.Inputs) == 0 || entry.Cancelled {
+			continue
+		}
+		if plan, err := r.plan.With(r.parts.At(entry.Site).Guard, entry.Given(), entry.Dir); err == nil {
+			grants = append(grants, plan.InputGrants()...)
+		}
+	}
+	return grants
+}
+
+// Keep implements [guard.Rider].
+func (r scheduleApproval) Keep(tx *stores.Tx, _ *guard.Approval) error {
+	return cmp.Or(r.parts.Timetables.Edit(tx, r.plan.Path, r.adopt), alert.Settled(tx, r.plan.Path))
+}
+
+// VetEntry refuses an entry whose every run would lack an input or meet the obstacle, which may be nil.
+func VetEntry(t *timetable.Timetable, entry *timetable.Entry, plan *workflow.Plan, obstacle *effect.Fault) error {
+	event := map[string]string{timetable.KindFile: workflow.FileInput, timetable.KindWebhook: workflow.BodyInput}[entry.Kind]
+	input, lacking := plan.Header.Inputs.Lacking(func(name string) bool {
+		_, given := entry.Inputs[name]
+		return given || name == event
+	})
+	switch when := entry.Describe(t.Workflow); {
+	case entry.Cancelled:
+	case lacking:
+		return effect.Faultf(effect.KindUsage, "a run %s would always fail: input %q has no value", when, input.Name).
+			Hintf("give it a default in the header: inputs = { %s = { type = %q, default = … } }\nor give the schedule its own: wfa schedule add %s 'WHEN' -i %[1]s=…",
+				input.Name, input.Type, plan.File)
+	case obstacle != nil:
+		fault := *obstacle
+		fault.Message = fmt.Sprintf("the schedule (%s) would always block here: %s", when, fault.Message)
+		return &fault
+	}
+	return nil
+}

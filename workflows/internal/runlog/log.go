@@ -1,0 +1,308 @@
+// Package runlog builds the log of a run from its audit records, while it runs or afterwards.
+//
+// Of wfa it imports workflow, guard and stores.
+package runlog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// Log is what happened in one run, built from its audit records.
+type Log struct {
+	ID       string `json:"id"`
+	Workflow string `json:"workflow"`
+	Path     string `json:"path"`
+	Status   string `json:"status"`
+	// Mode is how the run was admitted, such as "supervised" or "headless".
+	Mode        string          `json:"mode"`
+	Seal        string          `json:"seal,omitempty"`
+	ApprovedBy  string          `json:"approved_by,omitempty"`
+	StartedAt   time.Time       `json:"started_at"`
+	CompletedAt *time.Time      `json:"completed_at"`
+	DurationMS  int64           `json:"duration_ms"`
+	Inputs      json.RawMessage `json:"inputs"`
+	// Outputs is the script's return value.
+	Outputs json.RawMessage `json:"outputs"`
+	Steps   []*Step         `json:"steps"`
+	Summary Summary         `json:"summary"`
+	Error   *effect.Fault   `json:"error"`
+	// Follows is the first run of those that this one resumes or undoes, and FollowedBy lists the runs that did so after this one.
+	Follows    string   `json:"follows,omitempty"`
+	FollowedBy []string `json:"followed_by,omitempty"`
+	// Undo lists what the run reversed, and what it could not.
+	Undo []guard.Reversal `json:"undo,omitempty"`
+	// OutputFile holds what the run printed, or the start and the end of that, if there is any and it has not been pruned.
+	OutputFile string `json:"log,omitempty"`
+
+	// Review, Approval and Approved are set for a run that has just ended, as in [guard.Result].
+	Review   *guard.Review   `json:"-"`
+	Approval *guard.Approval `json:"-"`
+	// Routes are the header's, if the run was admitted.
+	Routes   *workflow.Routes `json:"-"`
+	Approved bool             `json:"-"`
+
+	steps   map[string]*Step
+	effects map[string]*Effect
+	files   map[string]int
+	// Report is the content of the run's [ReportFile], for [Log.Settle].
+	Report json.RawMessage `json:"-"`
+}
+
+// AnsweredNo reports whether a person's no to the script's own question ended the run.
+func (l *Log) AnsweredNo() bool {
+	return l.Error != nil && l.Error.Kind == effect.KindDeclined && slices.ContainsFunc(l.Steps, func(s *Step) bool {
+		return slices.ContainsFunc(s.Effects, func(e *Effect) bool { return e.Call == "confirm" && e.Status != stores.StatusSuccess })
+	})
+}
+
+// Step is a named step, or an effect outside any.
+type Step struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
+	// Within is the ID of the step that holds this one.
+	Within string `json:"within,omitempty"`
+	Outcome
+	// Reason says why it was skipped.
+	Reason string `json:"reason,omitempty"`
+	workflow.StepDetails
+	Effects []*Effect `json:"effects,omitempty"`
+}
+
+// Effect is one call through the gate.
+type Effect struct {
+	Call    string       `json:"call"`
+	Summary string       `json:"summary"`
+	Note    string       `json:"note,omitempty"`
+	Tokens  guard.Tokens `json:"tokens,omitzero"`
+	// Replayed is set if it happened in an earlier run, which gave the result.
+	Replayed bool `json:"replayed,omitempty"`
+	Outcome
+}
+
+// Outcome is how a step or effect went.
+type Outcome struct {
+	Status     string `json:"status"`
+	Place      string `json:"place,omitempty"`
+	DurationMS int64  `json:"duration_ms"`
+	Attempts   int    `json:"attempts,omitempty"`
+	Error      string `json:"error,omitempty"`
+}
+
+// Summary adds a run up. The counts leave out steps within steps.
+type Summary struct {
+	Passed  int `json:"passed"`
+	Failed  int `json:"failed"`
+	Skipped int `json:"skipped"`
+	// Waiting counts the steps that stopped for a person.
+	Waiting int `json:"waiting,omitempty"`
+	// Replayed counts the effects that earlier runs answered.
+	Replayed int                `json:"replayed,omitempty"`
+	Branches []Branch           `json:"branches"`
+	Files    []guard.FileChange `json:"files"`
+	Tokens   guard.Tokens       `json:"tokens,omitzero"`
+	// These repeat the counts and the run's duration under the WorkflowSkill format's names.
+	StepsExecuted   int   `json:"steps_executed"`
+	StepsSkipped    int   `json:"steps_skipped"`
+	TotalDurationMS int64 `json:"total_duration_ms"`
+}
+
+// Branch is a condition, and whether it held.
+type Branch struct {
+	Label string `json:"label"`
+	Taken bool   `json:"taken"`
+}
+
+// New returns an empty log.
+func New() *Log {
+	return &Log{
+		Steps: []*Step{}, Summary: Summary{Branches: []Branch{}, Files: []guard.FileChange{}},
+		steps: map[string]*Step{}, effects: map[string]*Effect{}, files: map[string]int{},
+	}
+}
+
+// Start returns an empty log, to which a run with these options adds its records.
+func Start(options *guard.Options) *Log {
+	l := New()
+	options.Record = l.Add
+	return l
+}
+
+// Abort records a run that could not start, and returns its log.
+func Abort(g *guard.Guard, name, id string, options guard.Options, cause error) *Log {
+	l := Start(&options)
+	return l.Finish(name, g.Abort(name, id, options, cause))
+}
+
+// Resumable tells whether it is worth offering a resume. The attempt has the last word.
+func (l *Log) Resumable() bool {
+	return l.standsAlone() && l.Status != stores.StatusSuccess && l.Mode != guard.ModeRepl && (l.Seal != "" || l.Status == stores.StatusWaiting)
+}
+
+// Undoable tells the same of an undo.
+func (l *Log) Undoable() bool { return l.standsAlone() && len(l.Steps) > 0 }
+
+// standsAlone reports whether the run was real and has ended, and nothing has resumed or undone it.
+func (l *Log) standsAlone() bool {
+	return l.Status != stores.StatusRunning && l.Mode != guard.ModeDry && len(l.Undo) == 0 && len(l.FollowedBy) == 0
+}
+
+// LastOutput returns up to so many bytes from the end of what the run printed, and whether
+// there is more. It is "" if the run printed nothing, or its output has been pruned.
+func (l *Log) LastOutput(size int64) (text string, cut bool) {
+	f, err := os.Open(l.OutputFile)
+	if err != nil {
+		return "", false
+	}
+	defer f.Close()
+	for {
+		end, _ := f.Seek(0, io.SeekEnd)
+		data := make([]byte, min(size, end))
+		// A live run may have shortened its log meanwhile.
+		if n, err := f.ReadAt(data, end-int64(len(data))); !errors.Is(err, io.EOF) {
+			return strings.ToValidUTF8(string(data[:n]), "\uFFFD"), end > size
+		}
+	}
+}
+
+// Add takes the run's next record.
+func (l *Log) Add(r stores.Record) {
+	var detail guard.Detail
+	if r.Detail != nil {
+		_ = json.Unmarshal(r.Detail, &detail) // the record's own fields are enough for the log
+	}
+	outcome := Outcome{r.Status, r.Place, r.Duration.Milliseconds(), detail.Attempts, r.Error}
+	switch r.Kind {
+	case stores.KindRunStart:
+		l.ID, l.Workflow, l.Path, l.Status, l.Mode, l.StartedAt = r.Run, r.Workflow, r.Path, r.Status, r.Summary, r.Time
+		l.Seal, l.ApprovedBy, l.Inputs, l.Follows = detail.Seal, detail.ApprovedBy, detail.Inputs, detail.Follows
+	case stores.KindRunEnd:
+		l.Status, l.CompletedAt, l.DurationMS, l.Error = r.Status, &r.Time, outcome.DurationMS, detail.Fault
+	case stores.KindStep:
+		step := l.step(r.Key, r.Step)
+		step.Within, step.Outcome, step.Reason = detail.Within, outcome, detail.Note
+	case stores.KindIntent, stores.KindOutcome, stores.KindRefusal:
+		l.addEffect(r, detail, outcome)
+	case stores.KindReplay:
+		l.Summary.Replayed++
+		detail.Note = "replayed"
+		l.addEffect(r, detail, outcome)
+	case stores.KindUndo:
+		l.Undo = append(l.Undo, guard.Reversal{What: r.Summary, Status: r.Status, Reason: r.Error})
+	case stores.KindBranch:
+		l.Summary.Branches = append(l.Summary.Branches, Branch{r.Summary, r.Status == stores.StatusSuccess})
+	}
+	for _, file := range detail.Files {
+		l.addFile(file)
+	}
+}
+
+func (l *Log) step(key, name string) *Step {
+	step := l.steps[key]
+	if step == nil || key == "" {
+		step = &Step{ID: cmp.Or(key, name), Name: name}
+		l.Steps, l.steps[key] = append(l.Steps, step), step
+	}
+	return step
+}
+
+func (l *Log) addEffect(r stores.Record, detail guard.Detail, outcome Outcome) {
+	e := l.effects[r.Key]
+	if e == nil {
+		e = &Effect{Call: r.Call, Summary: r.Summary}
+		l.effects[r.Key] = e
+		step := l.step(cmp.Or(detail.Within, r.Key), cmp.Or(r.Step, r.Summary))
+		step.Effects = append(step.Effects, e)
+	}
+	e.Outcome, e.Note, e.Tokens = outcome, detail.Note, detail.Tokens
+	l.Summary.Tokens.Add(detail.Tokens)
+	e.Replayed = r.Kind == stores.KindReplay
+	if detail.Within == "" {
+		l.steps[r.Key].Outcome = outcome
+	}
+}
+
+// addFile keeps the sum of what happened to each file.
+func (l *Log) addFile(file guard.FileChange) {
+	at, known := l.files[file.Path]
+	if !known {
+		l.files[file.Path] = len(l.Summary.Files)
+		l.Summary.Files = append(l.Summary.Files, file)
+		return
+	}
+	switch was := &l.Summary.Files[at].Change; {
+	case *was == "removed":
+		*was = "changed"
+	case file.Change == "removed":
+		*was = file.Change
+	}
+}
+
+// Settle counts the steps, given the run's status, which also becomes that of whatever never ended.
+func (l *Log) Settle(status string) {
+	l.Status = status
+	l.applyReport()
+	if l.Inputs == nil {
+		l.Inputs = json.RawMessage("{}")
+	}
+	if l.Error == nil && status == stores.StatusInterrupted {
+		l.Error = effect.Faultf(effect.KindInterrupted, "the process died before the run ended")
+	}
+	for _, e := range l.effects {
+		if e.Status == stores.StatusRunning {
+			e.Status = status
+		}
+	}
+	for _, step := range l.Steps {
+		if step.Status == stores.StatusRunning {
+			step.Status = status
+		}
+		switch {
+		case step.Within != "" || step.Status == stores.StatusRunning:
+		case step.Status == stores.StatusSuccess:
+			l.Summary.Passed++
+		case step.Status == stores.StatusSkipped:
+			l.Summary.Skipped++
+		case step.Status == stores.StatusWaiting:
+			l.Summary.Waiting++
+		default:
+			l.Summary.Failed++
+		}
+	}
+	l.Summary.StepsExecuted, l.Summary.StepsSkipped, l.Summary.TotalDurationMS = l.Summary.Passed+l.Summary.Failed, l.Summary.Skipped, l.DurationMS
+}
+
+// Mask hides text that has become a secret since it was added.
+func (l *Log) Mask(mask func(string) string) {
+	for _, step := range l.Steps {
+		step.ID, step.Name, step.Within, step.Error = mask(step.ID), mask(step.Name), mask(step.Within), mask(step.Error)
+		for _, e := range step.Effects {
+			e.Summary, e.Note, e.Error = mask(e.Summary), mask(e.Note), mask(e.Error)
+		}
+	}
+	for i, branch := range l.Summary.Branches {
+		l.Summary.Branches[i].Label = mask(branch.Label)
+	}
+	for i, file := range l.Summary.Files {
+		l.Summary.Files[i].Path = mask(file.Path)
+	}
+}
+
+// Finish adds the result of a run that has just ended, and returns the log.
+func (l *Log) Finish(name string, result guard.Result) *Log {
+	l.Workflow, l.Error, l.Outputs, l.Review, l.Approval = name, result.Fault, result.Outputs, result.Review, result.Approval
+	l.Approved = result.Approved
+	l.Settle(guard.StatusOf(result.Fault))
+	return l
+}

@@ -1,0 +1,74 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/alert"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+)
+
+// reportManual tells of a run that no schedule started. A person at a terminal has seen a failure already.
+func reportManual(ctx context.Context, parts *engine.Parts, id string, run *runlog.Log, headless bool) error {
+	if len(parts.Config.Channels) == 0 || run.Mode == guard.ModeDry || run.Mode == guard.ModeDev ||
+		run.Status == stores.StatusCancelled || run.Error != nil && !headless {
+		return nil
+	}
+	subject := alert.Subject{Workflow: run.Workflow, Path: id, Source: "manual"}
+	if run.Routes != nil {
+		subject.Routes = *run.Routes
+		return parts.Alerts.Report(ctx, subject, run)
+	}
+	// It was not admitted, so only what was approved before counts.
+	approval, err := parts.Guard.Approval(id)
+	if approval == nil || approval.Revoked {
+		return err
+	}
+	t, err := parts.Timetables.Load(id)
+	if err != nil {
+		return err
+	}
+	subject.Routes = t.Routes
+	return parts.Alerts.Report(ctx, subject, run)
+}
+
+// reportResumed tells the schedule that started a history, if one did, and the channels how it went on.
+func reportResumed(ctx context.Context, parts *engine.Parts, h *guard.History, run *runlog.Log, headless bool) error {
+	t, err := parts.Timetables.Load(h.First.Path)
+	if err != nil {
+		return err
+	}
+	entry, err := parts.Timetables.Resumed(t, h.Has, run)
+	if h.Last.Status == stores.StatusWaiting && len(parts.Config.Channels) > 0 {
+		err = cmp.Or(err, parts.Store.Update(func(tx *stores.Tx) error { return alert.Settled(tx, t.Path) }), parts.Alerts.Answered(t.Path))
+	}
+	if entry == nil {
+		return cmp.Or(err, reportManual(ctx, parts, h.First.Path, run, headless))
+	} else if run.Error != nil && !headless {
+		return err
+	}
+	return cmp.Or(err, parts.Alerts.Report(ctx, alert.SubjectOf(t, entry), run))
+}
+
+// ReportKilled tells of a run whose process was killed at its limit, and so could not. Job is set if a scheduler had started that process.
+func ReportKilled(ctx context.Context, parts *engine.Parts, id string, job bool) error {
+	run, _, err := Log(parts, id)
+	switch {
+	case err != nil:
+		return err
+	case run.Follows != "":
+		h, err := parts.Guard.Claim(id)
+		if err != nil {
+			return err
+		}
+		defer h.Release()
+		return reportResumed(ctx, parts, h, run, true)
+	case job || run.Mode == timetable.KindFile || run.Mode == timetable.KindWebhook: // its timetable notices, and tells
+		return nil
+	}
+	return reportManual(ctx, parts, run.Path, run, true)
+}

@@ -1,0 +1,125 @@
+package runs
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+)
+
+// claimEvent returns the unhandled event that a run tried, and the history of its last try, which nobody else can
+// follow up until release. With no such event, the history is the run's own. It is nil if the event has outlasted it.
+// With latest set, the run must be the last of both.
+func claimEvent(parts *engine.Parts, id string, latest bool) (f *timetable.Failed, h *guard.History, release func(), err error) {
+	if f, err = parts.Timetables.TriedBy(id); err != nil {
+		return nil, nil, nil, err
+	} else if f != nil && latest && f.Run() != id {
+		return nil, nil, nil, effect.Faultf(effect.KindDeclined, "%s has been tried again since, in run %s", f.Name(), f.Run()).Hintf("look at that one")
+	} else if f != nil {
+		id = f.Run()
+		if _, records, _ := parts.Store.Run(id); len(records) == 0 {
+			return f, nil, func() {}, nil
+		}
+	}
+	if h, err = parts.Guard.Claim(id); err != nil {
+		return nil, nil, nil, err
+	}
+	// Whoever held the claim before may have tried the event.
+	if f, err = parts.Timetables.TriedBy(id); err == nil && f != nil && !h.Has(f.Run()) {
+		err = effect.Faultf(effect.KindUsage, "%s has just been tried again, in run %s", f.Name(), f.Run())
+	} else if err == nil && latest && f == nil {
+		err = isLatest(h, id)
+	}
+	if err != nil {
+		h.Release()
+		return nil, nil, nil, err
+	}
+	return f, h, h.Release, nil
+}
+
+// Dismiss gives up the wait of a parked run, which frees its schedule, and the event that a run left unhandled.
+// [Restore] takes that back. With latest set, it refuses a run that has been resumed or tried again since.
+func Dismiss(parts *engine.Parts, id string, latest bool) (*guard.Request, error) {
+	return settle(parts, id, latest, func(f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+		request, err := requestOf(h, parts.Guard.Parked)
+		if request == nil && f != nil && f.Dismissed.IsZero() {
+			request = f.Request()
+		}
+		if err != nil {
+			return nil, err
+		} else if request == nil {
+			gone, err := dismissalOf(parts, f, h)
+			if gone != nil {
+				return nil, wasDismissed(gone)
+			}
+			return nil, cmp.Or[error](err, effect.Faultf(effect.KindUsage, "run %s does not wait", h.Last.ID).Hintf("see what does with: wfa pending"))
+		}
+		if err = parts.Guard.SetAside(request); err == nil && f != nil {
+			err = parts.Timetables.Dismiss(f)
+		}
+		return request, cmp.Or(err, parts.Alerts.Answered(request.Path))
+	})
+}
+
+// Restore takes a dismissal back: the run or event waits as it did before, and nothing runs.
+func Restore(parts *engine.Parts, id string) (*guard.Request, error) {
+	return settle(parts, id, false, func(f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+		request, err := dismissalOf(parts, f, h)
+		if request == nil {
+			return nil, cmp.Or[error](err, effect.Faultf(effect.KindUsage, "run %s has no dismissal to take back", id).Hintf("see what has with: wfa pending --dismissed"))
+		}
+		if err = parts.Guard.Restore(request); err == nil && f != nil {
+			err = parts.Timetables.Restore(f)
+		}
+		request.Dismissed = time.Time{}
+		return request, err
+	})
+}
+
+// settle lets a person's decision work alone on a run and its event, and has the daemon look again.
+func settle(parts *engine.Parts, id string, latest bool, decide func(*timetable.Failed, *guard.History) (*guard.Request, error)) (*guard.Request, error) {
+	if err := parts.Guard.OutsideRun(); err != nil {
+		return nil, err
+	}
+	f, h, release, err := claimEvent(parts, id, latest)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	request, err := decide(f, h)
+	if err != nil {
+		return nil, err
+	}
+	return request, parts.Timetables.Stamp(timetable.StampTimetables)
+}
+
+// requestOf finds the request of a history, which may be nil, in a list of its workflow's.
+func requestOf(h *guard.History, list func(path string) ([]*guard.Request, error)) (*guard.Request, error) {
+	if h == nil {
+		return nil, nil
+	}
+	all, err := list(h.First.Path)
+	if at := slices.IndexFunc(all, func(r *guard.Request) bool { return r.Origin == h.First.ID }); at >= 0 {
+		return all[at], err
+	}
+	return nil, err
+}
+
+// dismissalOf returns what a person gave up of a history or its event, or nil.
+func dismissalOf(parts *engine.Parts, f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+	request, err := requestOf(h, parts.Guard.Dismissed)
+	if request == nil && err == nil && f != nil && !f.Dismissed.IsZero() {
+		request = f.Request()
+	}
+	return request, err
+}
+
+// wasDismissed is the error for an act on what a person has given up.
+func wasDismissed(r *guard.Request) *effect.Fault {
+	return effect.Faultf(effect.KindDeclined, "run %s of %s was dismissed on %s", r.Run, r.Workflow, r.Dismissed.Local().Format("2 January at 15:04")).
+		Hintf("take that back with: wfa pending --restore %s", r.Run)
+}

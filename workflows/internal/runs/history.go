@@ -1,0 +1,60 @@
+package runs
+
+import (
+	"cmp"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/learn"
+)
+
+// List lists runs, newest first. The query's Workflow may be a name or a file.
+func List(parts *engine.Parts, q stores.RunQuery) ([]stores.Run, error) {
+	if src, ok := parts.File(q.Workflow); ok {
+		q.Workflow, q.Path = "", src.ID
+	}
+	runs, err := parts.Store.Runs(q)
+	return append([]stores.Run{}, runs...), err
+}
+
+// Log returns the log of a run with its records. The id may be a unique start or end of one, or "last".
+func Log(parts *engine.Parts, id string) (*runlog.Log, []stores.Record, error) {
+	head, records, err := parts.Store.Run(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	run := runlog.New()
+	// The audit's text may have been purged, and the list of runs kept.
+	run.ID, run.Workflow, run.Path, run.Mode, run.StartedAt = head.ID, head.Workflow, head.Path, head.Mode, head.Started
+	for _, record := range records {
+		run.Add(record)
+	}
+	run.Report, _ = os.ReadFile(parts.Store.RunFile(run.ID, runlog.ReportFile)) // a Lua run has none
+	run.Settle(head.Status)
+	if outputs, err := os.ReadFile(parts.Store.RunFile(run.ID, guard.OutputsFile)); err == nil && run.Status == stores.StatusSuccess {
+		run.Outputs = outputs
+	}
+	annotate(parts, run)
+	followers, err := parts.Store.Followers(cmp.Or(run.Follows, run.ID))
+	run.FollowedBy = followers[slices.Index(followers, run.ID)+1:]
+	return run, records, err
+}
+
+// annotate adds to a log where its output is and, if it failed, what earlier failures of that kind have taught.
+func annotate(parts *engine.Parts, run *runlog.Log) {
+	path := parts.Store.RunFile(run.ID, guard.OutputFile)
+	if _, err := os.Stat(path); err == nil && run.ID != "" {
+		run.OutputFile = path
+	}
+	if run.Error == nil {
+		return
+	}
+	if lesson := learn.Hint(parts.Store, run.Path, run.Error); lesson != "" {
+		run.Error.Hint = strings.TrimSpace(run.Error.Hint + "\n" + lesson)
+	}
+}

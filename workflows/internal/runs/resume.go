@@ -1,0 +1,129 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+)
+
+// Resume goes on with a run in a new one. With latest set, it refuses one that has been resumed or dismissed since.
+func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+	h, err := parts.Guard.Claim(id)
+	if err != nil {
+		return nil, err
+	}
+	defer h.Release()
+	if latest {
+		err = isLatest(h, id)
+	}
+	if err = cmp.Or(err, h.Resumable(), stillOpen(h, options.Answers)); err != nil {
+		return nil, err
+	}
+	var f *timetable.Failed
+	events, _ := parts.Timetables.Dismissed(h.First.Path) // the list tells of a damaged one
+	if at := slices.IndexFunc(events, func(f *timetable.Failed) bool { return slices.ContainsFunc(f.Runs, h.Has) }); at >= 0 {
+		f = events[at]
+	}
+	dismissed, err := dismissalOf(parts, f, h)
+	if err != nil {
+		return nil, err
+	}
+	if options.Approver, err = onKeptTerms(parts, h, options.Approver); err != nil {
+		return nil, err
+	}
+	options.Follows = h
+	var run *runlog.Log
+	if dismissed != nil && latest {
+		return nil, wasDismissed(dismissed)
+	} else if options.Answers.Confirm == guard.No && h.Asks() {
+		run = decline(ctx, parts, inputs, options, dismissed != nil)
+	} else if err = askDismissed(ctx, parts, dismissed, options); err != nil {
+		return nil, err
+	} else if run, err = Again(ctx, parts, inputs, options); err != nil {
+		return nil, err
+	}
+	if run.ID != "" {
+		Warn(options, reportResumed(ctx, parts, h, run, options.Approver == nil))
+	} else if r := run.Review; r != nil && r.State == guard.StateSupervised {
+		run.Error.Hint = "watch it at a terminal: wfa resume " + h.Last.ID
+	} else if r != nil && r.Previous == nil && !parts.Settings.NoSeals {
+		run.Error.Hint = fmt.Sprintf("resume it at a terminal\nor, having reviewed this version: wfa resume %s --seal %.12s", h.Last.ID, r.Plan.Seal)
+	} else if r != nil {
+		run.Error.Hint += "\nthen go on with: wfa resume " + h.Last.ID
+	}
+	return withError(run)
+}
+
+func isLatest(h *guard.History, id string) error {
+	if h.Last.ID != id {
+		return effect.Faultf(effect.KindDeclined, "run %s has been resumed since, as run %s", id, h.Last.ID).Hintf("look at that one")
+	}
+	return nil
+}
+
+// stillOpen refuses an answer that was meant for a question which has had one. It would count for another.
+func stillOpen(h *guard.History, answers guard.Answers) error {
+	if answers.Confirm == "" || answers.Stale || !h.Answered() {
+		return nil
+	}
+	stop := effect.Faultf(effect.KindDeclined, "that question has been answered already, so nothing ran")
+	if stop.Details = []string{fmt.Sprintf("run %s is %s: %s", h.Last.ID, h.Last.Status, h.Last.Error)}; h.Asks() {
+		return stop.Hintf("answer the new one with: wfa resume %s --yes (or --no)", h.Last.ID)
+	}
+	return stop.Hintf("to go on all the same: wfa resume %s --%s --force", h.Last.ID, answers.Confirm)
+}
+
+// askDismissed has a person agree before a run goes on that was given up, as r tells unless it is nil.
+func askDismissed(ctx context.Context, parts *engine.Parts, r *guard.Request, options guard.Options) error {
+	if r == nil || options.Answers.Stale {
+		return nil
+	}
+	stop := wasDismissed(r)
+	if stop.Hint += "\nor, to resume it all the same: wfa resume " + r.Run + " --force"; options.Approver == nil {
+		return stop
+	} else if err := parts.Guard.OutsideRun(); err != nil {
+		return err
+	}
+	answer, err := options.Approver.Ask(ctx, guard.Question{
+		Topic: guard.AskStale, Workflow: r.Workflow, Reason: stop.Message, Prompt: "Resume it all the same?", Choices: []guard.Answer{guard.Yes, guard.No},
+	})
+	if answer != guard.Yes {
+		return cmp.Or[error](err, stop)
+	}
+	return nil
+}
+
+// Again runs the workflow of a history with its inputs, and with its PATH ahead of the present one.
+func Again(ctx context.Context, parts *engine.Parts, given map[string]any, options guard.Options) (*runlog.Log, error) {
+	h := options.Follows
+	src := parts.SourceOf(h.First.Path)
+	program, err := parts.Load(src)
+	if err != nil {
+		return nil, err
+	}
+	var stored map[string]json.RawMessage
+	_ = json.Unmarshal(h.Inputs, &stored) // an input that is missing is asked for
+	inputs := map[string]any{}
+	for _, input := range program.Outline().Header.Inputs {
+		value, kept := stored[input.Name]
+		// A known secret is masked by its name, and one that was wrapped later is overwritten.
+		hidden := strings.Contains(string(value), "[secret ") || strings.Contains(string(value), "xxxxxx") || strings.Contains(string(value), "[hidden]")
+		if _, replaced := given[input.Name]; hidden && !replaced {
+			return nil, effect.Faultf(effect.KindUsage, "input %q held a secret, so it was not kept", input.Name).Hintf("give it again with: -i %s=…", input.Name)
+		} else if kept {
+			inputs[input.Name] = value
+		}
+	}
+	maps.Copy(inputs, given)
+	return Execute(ctx, parts.After(timetable.Site{PATH: h.PATH}), src, inputs, options), nil
+}

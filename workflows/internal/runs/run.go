@@ -1,0 +1,118 @@
+// Package runs does everything that concerns a run. It starts one, for a person or for a schedule. It
+// resumes, retries, undoes or dismisses one. It sends the alert of how one ended, and reads past ones back.
+//
+// Of wfa it imports engine and the packages below that, learn, luart, guard and stores.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// Run runs a workflow, given by its file or its name. The error is nil only if
+// the run succeeded. The log is nil only if there is no such workflow.
+func Run(ctx context.Context, parts *engine.Parts, fileOrName string, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+	src, err := parts.Locate(fileOrName)
+	if err != nil {
+		return nil, err
+	} else if engine.IsBuiltin(src.ID) {
+		return nil, engine.NotAWorkflow(src.ID)
+	}
+	run := Execute(ctx, parts, src, inputs, options)
+	Warn(options, reportManual(ctx, parts, src.ID, run, options.Approver == nil))
+	return withError(run)
+}
+
+// withError returns a run with its error, which is nil only after a success.
+func withError(run *runlog.Log) (*runlog.Log, error) {
+	if run.Error != nil {
+		return run, run.Error
+	}
+	return run, nil
+}
+
+// Execute plans and runs a workflow, and starts again whenever a person edits it at the review.
+func Execute(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options guard.Options) *runlog.Log {
+	run, err := attempt(ctx, parts, src, inputs, options)
+	for errors.Is(err, guard.ErrEdited) {
+		run, err = attempt(ctx, parts, src, inputs, options)
+	}
+	annotate(parts, run)
+	if err := copyToWorkspace(parts, src, run); err != nil {
+		Warn(options, fmt.Errorf("the log was not copied to the workspace: %w", err))
+	}
+	// Old output is no concern of this run: what cannot go now goes another time.
+	_ = parts.Store.PruneIfDue()
+	return run
+}
+
+func attempt(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+	plan, err := parts.Plan(src, inputs)
+	if err != nil {
+		name := src.Name()
+		if approval, _ := parts.Guard.Approval(src.ID); approval != nil {
+			name = approval.Workflow
+		}
+		return runlog.Abort(parts.Guard, name, src.ID, options, err), nil
+	}
+	return RunPlan(ctx, parts, plan, options)
+}
+
+// RunPlan runs a plan behind the guard, and alerts nobody. The only error is [guard.ErrEdited].
+func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options guard.Options) (*runlog.Log, error) {
+	inputs, err := p.InputsJSON()
+	options.Inputs = inputs
+	if err = cmp.Or(p.MissingInput, err); err != nil {
+		return runlog.Abort(parts.Guard, p.Workflow, p.Path, options, err), nil
+	}
+	log := runlog.Start(&options)
+	options.Release, options.Written = luart.Release, luart.Written
+	var running atomic.Pointer[guard.Gate] // a program that is stuck never returns
+	result, err := parts.Guard.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
+		log.Routes = &p.Header.Notify
+		running.Store(gate)
+		ctx, stop := luart.WithMemoryLimit(ctx, p.Program.Outline().MaxMemory)
+		defer stop()
+		outputs, err := p.Program.Execute(ctx, workflow.Env{
+			Report: func(r workflow.Report) error { return log.SaveReport(gate, r) },
+			Inputs: p.Values, Seed: gate.Seed(), Ended: gate.Unwind,
+			Print: func(line string) {
+				if !gate.Rewinding() {
+					parts.Print(gate.Print(line))
+				}
+			},
+		})
+		if err != nil || outputs.Kind() == luart.KindNil {
+			return nil, err
+		}
+		text, err := luart.EncodeJSONContext(ctx, outputs, "")
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			return nil, effect.Faultf(effect.KindData, "the workflow's return value: %v", err)
+		}
+		return json.RawMessage(text.String()), nil
+	})
+	if gate := running.Load(); gate != nil && gate.Wrapped() {
+		log.Mask(gate.Mask)
+	}
+	return log.Finish(p.Workflow, result), err
+}
+
+// Warn tells a run's observer of an error, if there is one, that leaves its outcome as it is.
+func Warn(options guard.Options, err error) {
+	if err != nil && options.Observe != nil {
+		options.Observe(guard.Event{Kind: guard.EventWarning, Text: err.Error()})
+	}
+}

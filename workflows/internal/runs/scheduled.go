@@ -1,0 +1,95 @@
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/alert"
+	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+	"github.com/workflow-automator/wfa/workflows/internal/timetable"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+	"github.com/workflow-automator/wfa/workflows/learn"
+)
+
+// RunDue runs the one job of the workflow at a canonical path that has waited
+// longest by upTo, if there is one and no other is running. Any number of
+// processes may call it at once. A run that fails is told of, and is no error.
+func RunDue(ctx context.Context, parts *engine.Parts, path string, upTo time.Time, log func(line string)) error {
+	if parts.Settings.Dedicated {
+		defer parts.Guard.LeaseJob(os.Getpid())()
+	}
+	t, err := parts.Timetables.Load(path)
+	if err != nil {
+		return err
+	}
+	job, notices, err := parts.Timetables.Take(t, upTo, true)
+	defer func() { Announce(ctx, parts, t, notices, log) }()
+	if job == nil {
+		return err
+	}
+	if !finishParked(ctx, parts, job, log) {
+		job.Leave()
+		return err
+	}
+	if job.Missed != "" {
+		notices = append(notices, timetable.Notice{Entry: job.Entry, Missed: job.Missed})
+	}
+	running, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	run := runJob(running, parts, job, guard.Options{
+		Cause: job.Cause, Due: job.Slot(),
+		Observe: func(event guard.Event) {
+			if event.Kind == guard.EventRunStarted {
+				if err = job.Start(event.Key); err != nil {
+					cancel(err)
+				}
+			}
+		},
+	})
+	subject := alert.SubjectOf(t, job.Entry)
+	var failure error
+	subject.Queued, failure = job.Finish(run)
+	err = cmp.Or(err, failure)
+	line := fmt.Sprintf("%s: %s in %dms, run %s", t.Name(job.Entry), run.Status, run.DurationMS, run.ID)
+	if run.Error != nil {
+		line += ": " + run.Error.Error()
+	}
+	log(line)
+	LogError(log, parts.Alerts.Report(ctx, subject, run))
+	if run.ID == "" { // it could not even be recorded
+		err = cmp.Or[error](err, run.Error)
+	}
+	return err
+}
+
+// runJob runs what the scheduler has taken: a workflow, or a job of wfa's own.
+func runJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options guard.Options) *runlog.Log {
+	t, parts := job.Timetable, parts.At(job.Entry.Site)
+	if engine.IsBuiltin(t.Path) {
+		return learn.RunJob(ctx, parts, job, options)
+	}
+	return Execute(ctx, parts, workflow.FromFile(t.Path, t.Path), job.Inputs, options)
+}
+
+// finishParked resumes the run that a job would otherwise supersede, and reports whether the job may start.
+func finishParked(ctx context.Context, parts *engine.Parts, job *timetable.Job, log func(string)) bool {
+	if job.Parked == nil {
+		return true
+	}
+	name := job.Timetable.Name(job.Entry)
+	run, err := Resume(ctx, parts, job.Parked.Run, false, nil, guard.Options{})
+	if run != nil && run.ID != "" {
+		log(fmt.Sprintf("%s: %s in %dms, run %s, which resumes %s", name, run.Status, run.DurationMS, run.ID, job.Parked.Run))
+		return run.Status != stores.StatusWaiting
+	}
+	why := "the schedule could not resume it: " + err.Error()
+	log(fmt.Sprintf("%s: run %s waits no longer: %s", name, job.Parked.Run, why))
+	LogError(log, parts.Guard.Dismiss(job.Parked, why))
+	return true
+}

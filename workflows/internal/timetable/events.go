@@ -1,0 +1,109 @@
+package timetable
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+const (
+	// maxQueued is how many webhook calls may wait for one workflow.
+	maxQueued = 10_000
+
+	queueFolder = "queue"
+	seenFolder  = "seen"
+)
+
+// event is a webhook's call, which waits as a file in the queue, or a new file,
+// which waits for as long as it has no mark among those seen.
+type event struct {
+	// id is the path of that file or mark, within the workflow's folder. A call that is retried has none.
+	id   string
+	at   time.Time
+	path string
+}
+
+// file is the path of a file's event, and "" for a call.
+func (e *event) file() string {
+	if strings.HasPrefix(e.id, seenFolder) {
+		return e.path
+	}
+	return ""
+}
+
+func (e *event) give(inputs map[string]any) error {
+	if e.file() != "" {
+		inputs[workflow.FileInput] = e.path
+		return nil
+	}
+	body, err := os.ReadFile(e.path)
+	inputs[workflow.BodyInput] = string(body)
+	return err
+}
+
+// consume keeps an event from starting another run than this one. A call's body is kept until the event is handled.
+func (ts *Store) consume(t *Timetable, id, run string) error {
+	if strings.HasPrefix(id, seenFolder) {
+		return writeDurably(ts.file(t.Path, id), nil)
+	} else if id == "" || changedAt(ts.file(t.Path, id)).IsZero() {
+		return nil
+	}
+	return withFolder(ts.file(t.Path, failedFolder, run+bodySuffix), func(body string) error { return os.Rename(ts.file(t.Path, id), body) })
+}
+
+func remove(file string) error {
+	if err := os.Remove(file); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Enqueue durably keeps the body of a webhook's call.
+func (ts *Store) Enqueue(t *Timetable, body []byte) error {
+	if len(names(ts.file(t.Path, queueFolder))) >= maxQueued {
+		return effect.Faultf(effect.KindLimit, "%d calls wait already", maxQueued)
+	}
+	return writeDurably(ts.file(t.Path, queueFolder, fmt.Sprintf("%020d-%.8s", time.Now().UnixNano(), rand.Text())), body)
+}
+
+// names lists a folder that may not exist, without the files that are still being written.
+func names(folder string) []string {
+	f, err := os.Open(folder)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	all, _ := f.Readdirnames(-1)
+	return slices.DeleteFunc(all, func(name string) bool { return strings.HasPrefix(name, ".") })
+}
+
+// nextEvent returns the oldest event of an entry that may start a run now, or nil.
+func (ts *Store) nextEvent(t *Timetable, c *cursor, e *Entry, now time.Time) *event {
+	var next *event
+	switch {
+	case !e.Live():
+	case e.Kind == KindFile:
+		next = ts.nextFile(t, e)
+	case e.Kind == KindWebhook:
+		if queue := names(ts.file(t.Path, queueFolder)); len(queue) > 0 {
+			id := filepath.Join(queueFolder, slices.Min(queue))
+			next = &event{id: id, path: ts.file(t.Path, id), at: changedAt(ts.file(t.Path, id))}
+		}
+	}
+	if next != nil && now.Sub(c.Blocked) < cmp.Or(c.Retry, blockedRetry) {
+		if standing := ts.approvalID(t); standing == "" || standing == c.BlockedUnder {
+			return nil
+		}
+	}
+	return next
+}

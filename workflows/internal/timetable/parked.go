@@ -1,0 +1,64 @@
+package timetable
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+)
+
+// parked returns the request of the timetable's parked run, if that still stands and the workflow may run.
+func (ts *Store) parked(t *Timetable, c *cursor) *guard.Request {
+	if c.Parked == "" {
+		return nil
+	}
+	all, _ := ts.Guard.Parked(t.Path) // a run will report a store that cannot be read
+	if at := slices.IndexFunc(all, func(r *guard.Request) bool { return r.Origin == c.Parked }); at >= 0 && ts.approved(t) {
+		return all[at]
+	}
+	return nil
+}
+
+// held reports whether a parked run still waits for its person.
+func (ts *Store) held(t *Timetable, c *cursor) bool {
+	r := ts.parked(t, c)
+	return r != nil && r.Waits != guard.WaitResume
+}
+
+// remindOfParked makes notices of the parked run, since no later run will bring a reminder.
+func (s *pass) remindOfParked() {
+	request := s.parked(s.t, s.c)
+	for _, e := range s.t.Entries {
+		if request != nil && s.c.Last[e.ID].Run == request.Run {
+			waits := &effect.Fault{Kind: effect.KindWaiting, Message: request.Reason, Hint: request.Hint, Place: request.Place}
+			s.notices = append(s.notices, Notice{Entry: e, Parked: request.Run, Waits: waits})
+		}
+	}
+}
+
+// Resumed notes how the resume of one of the earlier runs ended. It returns the entry that had started that, if one did.
+func (ts *Store) Resumed(t *Timetable, earlier func(run string) bool, run *runlog.Log) (entry *Entry, err error) {
+	events, _ := notes(ts.file(t.Path)) // the list tells of a damaged one
+	var trigger *Entry
+	if at := slices.IndexFunc(events, func(f *Failed) bool { return slices.ContainsFunc(f.Runs, earlier) }); at >= 0 {
+		trigger, err = events[at].entryIn(t), ts.conclude(events[at], run)
+	}
+	if len(t.Entries) == 0 || err != nil {
+		return nil, err
+	}
+	err = ts.withCursor(t.Path, func(c *cursor) (bool, error) {
+		for _, e := range t.Entries {
+			if earlier(c.Last[e.ID].Run) {
+				entry, c.Last[e.ID] = e, resultOf(run, ts.Now())
+			}
+		}
+		if entry != nil && run.Status == stores.StatusWaiting {
+			c.Parked = run.Follows
+		}
+		return entry != nil, nil
+	})
+	return cmp.Or(entry, trigger), cmp.Or(err, ts.Stamp(StampTimetables))
+}

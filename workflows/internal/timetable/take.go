@@ -1,0 +1,186 @@
+package timetable
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/gofrs/flock"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/workflows/internal/runlog"
+)
+
+// onTime is how late a slot may start without counting as missed.
+const onTime = 5 * time.Minute
+
+// runningLock is held by a job for as long as its process lives.
+const runningLock = "running"
+
+// Notice is what a person should hear of a timetable, apart from its runs.
+type Notice struct {
+	Entry *Entry
+	// Died is a run whose process ended without a word, and Missed tells of slots that were skipped for being late.
+	Died   *runlog.Log
+	Missed string
+	// Parked is a run that has just held a slot back, and Waits is what it stopped for.
+	Parked string
+	Waits  *effect.Fault
+	// Broken is why the process of a job did not get as far as a run.
+	Broken error
+}
+
+// Take settles a timetable up to a time: it notices a job that died and records
+// the slots that must be skipped. With start set, it also returns the job that
+// has waited longest, unless another is running.
+func (ts *Store) Take(t *Timetable, upTo time.Time, start bool) (job *Job, notices []Notice, err error) {
+	lock := flock.New(ts.file(t.Path, runningLock))
+	err = ts.withCursor(t.Path, func(c *cursor) (bool, error) {
+		free, err := lock.TryLock()
+		if err != nil {
+			return false, err
+		}
+		s := pass{Store: ts, t: t, c: c, now: upTo}
+		if free && c.Running != nil {
+			s.recordDeath()
+		}
+		s.skipSlots()
+		if free && start {
+			job = s.oldest()
+		}
+		if job == nil {
+			lock.Close()
+		}
+		notices = s.notices
+		return s.changed, s.err
+	})
+	if err != nil {
+		lock.Close()
+		return nil, nil, err
+	}
+	if job != nil {
+		job.lock = lock
+	}
+	return job, notices, nil
+}
+
+// pass is one look at a timetable, under its cursor's lock.
+type pass struct {
+	*Store
+	t       *Timetable
+	c       *cursor
+	now     time.Time
+	notices []Notice
+	changed bool
+	err     error
+}
+
+// recordDeath deals with a job whose process died. Its run is not started again, since it may have done something.
+func (s *pass) recordDeath() {
+	dead := s.c.Running
+	s.c.Running, s.changed = nil, true
+	run := &runlog.Log{ID: dead.Run, Workflow: s.t.Workflow, Status: stores.StatusInterrupted}
+	result := resultOf(run, s.now)
+	if stored, records, err := s.DB.Run(dead.Run); err == nil && stored.Status != stores.StatusRunning {
+		if result.Status = stored.Status; stored.Status == stores.StatusFailed { // such as one that was killed at its limit
+			run = runlog.New()
+			for _, record := range records {
+				run.Add(record)
+			}
+		}
+	}
+	if s.c.Last[dead.Entry] = result; result.Status != stores.StatusSuccess && run.Error == nil {
+		run.Error = effect.Faultf(effect.KindInterrupted, "its process died before the run ended")
+	}
+	if dead.Event != "" || dead.Retries != "" {
+		s.err = cmp.Or(s.err, s.consume(s.t, dead.Event, dead.Run), s.trackEvent(s.t, dead, run))
+	}
+	if at := slices.IndexFunc(s.t.Entries, func(e *Entry) bool { return e.ID == dead.Entry }); at >= 0 && run.Error != nil {
+		s.notices = append(s.notices, Notice{Entry: s.t.Entries[at], Died: run})
+	}
+}
+
+// due counts an entry's slots that are not dealt with.
+func (s *pass) due(e *Entry) (n int, first, last time.Time) {
+	if e.Kind != KindTime || !e.Live() {
+		return 0, first, last
+	}
+	times, err := e.Timing()
+	if err != nil {
+		s.err = cmp.Or(s.err, err)
+		return 0, first, last
+	}
+	return times.Between(s.c.after(e), s.now)
+}
+
+// skipSlots gives up the slots that fall within their own entry's run, behind a
+// parked run, or too long ago. Those behind another entry's run wait their turn.
+func (s *pass) skipSlots() {
+	for _, e := range s.t.Entries {
+		n, first, last := s.due(e)
+		why := ""
+		switch busy := s.c.Running; {
+		case n == 0:
+		case busy != nil && busy.Entry == e.ID:
+			why = fmt.Sprintf("run %s is still going, after %s", busy.Run, effect.FormatDuration(s.now.Sub(busy.Since).Round(time.Second)))
+		case s.held(s.t, s.c) && !e.timing.Once():
+			why = fmt.Sprintf("run %s waits for a person", s.c.Parked)
+			s.remindOfParked()
+		case s.t.tooLate(last, s.now):
+			why = unseen
+			s.notices = append(s.notices, Notice{Entry: e, Missed: "skipped " + slots(n, first, last) + ": " + why})
+		}
+		if why != "" {
+			s.c.Slots[e.ID], s.changed = last, true
+			s.err = cmp.Or(s.err, s.Record(s.t, e, stores.StatusSkipped, "skipped "+slots(n, first, last)+": "+why))
+		}
+	}
+}
+
+const unseen = "the machine was off, asleep or busy, or nothing was running the schedule"
+
+func slots(n int, first, last time.Time) string {
+	const layout = "2006-01-02 15:04:05 MST"
+	if n == 1 {
+		return "the slot of " + first.Format(layout)
+	}
+	return english.Plural(n, "slot", "") + " from " + first.Format(layout) + " to " + last.Format(layout)
+}
+
+// oldest picks the job that has waited longest.
+func (s *pass) oldest() *Job {
+	var job *Job
+	var since time.Time
+	if s.held(s.t, s.c) {
+		return nil
+	}
+	for _, e := range s.t.Entries {
+		candidate := &Job{store: s.Store, Timetable: s.t, Entry: e, Inputs: e.Given(), Cause: e.Kind}
+		n, first, last := s.due(e)
+		if n > 0 {
+			candidate.Cause, candidate.slot = "scheduled", last
+			if _, _, before := e.timing.Between(s.c.after(e), last.Add(-time.Second)); n > 1 {
+				candidate.Missed = "missed " + slots(n-1, first, before) + ", and catches up with one run: " + unseen
+			} else if s.now.Sub(last) > onTime {
+				candidate.Missed = "missed " + slots(1, first, last) + ", and catches up now: " + unseen
+			}
+		} else if candidate.event = s.nextEvent(s.t, s.c, e, s.now); candidate.event != nil {
+			first = candidate.event.at
+		} else {
+			continue
+		}
+		if job == nil || first.Before(since) {
+			job, since = candidate, first
+		}
+	}
+	if job != nil {
+		job.Parked = s.parked(s.t, s.c)
+	}
+	if job != nil && job.event != nil {
+		s.err = cmp.Or(s.err, job.event.give(job.Inputs))
+	}
+	return job
+}

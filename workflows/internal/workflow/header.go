@@ -1,0 +1,117 @@
+package workflow
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/workflows/internal/timing"
+)
+
+// Header is what a workflow says of itself.
+type Header struct {
+	Name              string           `opt:"name" help:"the file's name by default"`
+	Description       string           `opt:"description"`
+	Inputs            Inputs           `opt:"inputs" type:"table<string, string|{type: string, default: any, description: string, required: boolean, choices: any[]}>" help:"values that a run takes with -i"`
+	Schedule          string           `opt:"schedule" help:"when it runs by itself: cron, or a phrase such as \"every Monday at 8am\""`
+	Timezone          string           `opt:"timezone" help:"the IANA zone of the schedule, os.date and the time module; the machine's by default"`
+	CatchUp           *bool            `opt:"catch_up" help:"false skips the slots that passed during sleep or downtime, in place of one late run"`
+	On                Triggers         `opt:"on" help:"events that start it"`
+	Notify            Routes           `opt:"notify" help:"the channels that hear of its runs"`
+	PassEnv           Names            `opt:"pass_env" type:"string[]" help:"further variables for child programs"`
+	AllowedCommands   Names            `opt:"allowed_commands" type:"string[]" help:"commands, as prefixes of whole words"`
+	AllowedSites      Names            `opt:"allowed_sites" type:"string[]" help:"hosts with their subdomains"`
+	AllowedReads      Names            `opt:"allowed_reads" type:"string[]" help:"files or folders"`
+	AllowedWrites     Names            `opt:"allowed_writes" type:"string[]" help:"files or folders"`
+	AllowedSecrets    map[string]Names `opt:"allowed_secrets" type:"table<string, string[]>" help:"the only sites or programs that each secret may reach"`
+	Sealed            Names            `opt:"sealed" type:"string[]" help:"further files, folders or patterns under the seal"`
+	Unsealed          Names            `opt:"unsealed" type:"string[]" help:"scripts that may change without a new approval"`
+	RestrictedMode    bool             `opt:"restricted_mode" help:"only what the header lists, enforced on child programs too"`
+	Timeout           time.Duration    `opt:"timeout" help:"the limit of the whole run; 1 hour by default"`
+	OnFailure         string           `opt:"on_failure" enum:"undo" help:"\"undo\" has a run that fails reverse what it did"`
+	Idempotent        bool             `opt:"idempotent" help:"a run whose worker dies starts again on another, even after a change"`
+	MaxSessionAgeDays float64          `opt:"max_session_age_days" help:"how long a person's browser login counts; 7 by default"`
+	ClearSession      bool             `opt:"clear_session" help:"wipes the browser's profile after each run"`
+
+	file  string
+	lines map[string]int
+	zone  *time.Location
+}
+
+// Names is a list of texts, or one alone.
+type Names []string
+
+// UnmarshalLua implements [luart.Unmarshaler].
+func (n *Names) UnmarshalLua(v luart.Value) error {
+	if v.Kind() == luart.KindString {
+		v = luart.List(v)
+	}
+	return luart.Unpack(v, (*[]string)(n))
+}
+
+// ReadHeader reads the header's table, which may be nil. lines gives the line of each key by its path.
+func ReadHeader(table luart.Value, file string, lines map[string]int) (Header, error) {
+	h := Header{file: file, lines: lines}
+	if table.Len() > 0 {
+		return h, h.At("", effect.Faultf(effect.KindSyntax, "workflow: every entry needs a key").Hintf(`write workflow { name = "…" }`))
+	}
+	for key, value := range table.Fields() {
+		one := luart.NewObject(1)
+		one.Set(key, value)
+		if err := luart.Unpack(one, &h); err != nil {
+			fault := effect.AsFault(err, effect.KindSyntax)
+			fault.Message = "workflow: " + strings.Replace(fault.Message, "unknown option", "unknown key", 1)
+			return h, h.At(key, fault)
+		}
+	}
+	if len(h.Name) > 100 || strings.ContainsFunc(h.Name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
+		return h, h.At("name", effect.Faultf(effect.KindSyntax, "workflow: a name has up to 100 characters, with no slash or line break"))
+	}
+	if h.Timezone != "" {
+		var err error
+		if h.zone, err = timing.LoadZone(h.Timezone); err != nil {
+			return h, h.At("timezone", effect.AsFault(err, effect.KindSyntax))
+		}
+	}
+	if err := h.On.check(); err != nil {
+		return h, h.At("on", effect.AsFault(err, effect.KindSyntax))
+	}
+	for i := range h.Inputs {
+		if err := h.Inputs[i].check(); err != nil {
+			return h, h.At("inputs."+h.Inputs[i].Name, effect.AsFault(err, effect.KindSyntax))
+		}
+	}
+	return h, nil
+}
+
+// At puts a fault on the line of one of the header's keys.
+func (h Header) At(key string, fault *effect.Fault) error {
+	fault.Kind, fault.Place = effect.KindSyntax, effect.Place{File: h.file, Line: h.lines[key]}
+	return fault
+}
+
+// locate gives its line to an error that starts with a key of the header.
+func (h Header) locate(err error) error {
+	fault := effect.AsFault(err, effect.KindUsage)
+	if key, _, _ := strings.Cut(fault.Message, ":"); h.lines[key] > 0 {
+		return h.At(key, fault)
+	}
+	return fault
+}
+
+func (h Header) policy() guard.Policy {
+	secrets := make(map[string][]string, len(h.AllowedSecrets))
+	for name, to := range h.AllowedSecrets {
+		secrets[name] = to
+	}
+	return guard.Policy{
+		Commands: h.AllowedCommands, Sites: h.AllowedSites, Reads: h.AllowedReads, Writes: h.AllowedWrites, Secrets: secrets,
+		PassEnv: h.PassEnv, Sealed: h.Sealed, Unsealed: h.Unsealed, Restricted: h.RestrictedMode, Timeout: h.Timeout,
+		MaxSessionAge: time.Duration(h.MaxSessionAgeDays * float64(24*time.Hour)), ClearSession: h.ClearSession,
+		Zone:          h.zone,
+		UndoOnFailure: h.OnFailure == "undo",
+	}
+}

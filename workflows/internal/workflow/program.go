@@ -1,0 +1,66 @@
+package workflow
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
+)
+
+// Program is a workflow that has been read, and not yet run.
+type Program interface {
+	// Outline is all that the source tells without running.
+	Outline() *Outline
+	// Execute runs the very bytes that Outline gave for the seal. Effects reach the gate through ctx.
+	Execute(ctx context.Context, env Env) (outputs luart.Value, err error)
+}
+
+// Outline describes a program.
+type Outline struct {
+	Header   Header
+	Sources  []guard.Source
+	Nodes    []effect.Node
+	Problems []effect.Problem
+	// MaxMemory is the memory limit of a run, or 0 for the default.
+	MaxMemory int64
+}
+
+// Env is what a program runs with.
+type Env struct {
+	Inputs luart.Value
+	Print  func(line string)
+	// Seed starts its random numbers.
+	Seed uint64
+	// Report, unless it is nil, takes what the program can add to the run's log.
+	Report func(Report) error
+	// Ended, if set, must be told how the script ended while the functions that it made can still be called.
+	Ended func(failure error)
+}
+
+// Report is what a program that declares its steps knows of a run, beyond the gate's records.
+type Report struct {
+	// Steps has every step, in the order that the log should have.
+	Steps []StepReport `json:"steps"`
+	// Outputs count even if the run failed.
+	Outputs json.RawMessage `json:"outputs,omitempty"`
+}
+
+// StepReport is what a program reports of one step.
+type StepReport struct {
+	Name string `json:"name"`
+	// Status is set for a step that was skipped, or that the gate does not see.
+	Status   string `json:"status,omitempty"`
+	Reason   string `json:"reason,omitempty"`
+	Attempts int    `json:"attempts,omitempty"`
+	StepDetails
+}
+
+// StepDetails are the parts of a step's log that only a WorkflowSkill file has.
+type StepDetails struct {
+	// Executor is the step's type.
+	Executor   string          `json:"executor,omitempty"`
+	Iterations *int            `json:"iterations,omitempty"`
+	Output     json.RawMessage `json:"output,omitempty"`
+}
