@@ -54,6 +54,9 @@ func TestImportsPointDown(t *testing.T) {
 					t.Errorf("%s imports %s, which only %s may", from, library, owner)
 				}
 			}
+			if imported == module+"modules" && from != "workflows" {
+				t.Errorf("%s imports the list of built-in modules, which only workflows may; pass the modules in", from)
+			}
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (w workspace) exists(name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !slices.ContainsFunc(w.Grants, func(g guard.Grant) bool { return strings.HasPrefix(path+"/", g.Value+"/") }) {
+	if !slices.ContainsFunc(w.Grants, func(g guard.Grant) bool { return effect.Within(path, g.Value) }) {
 		return false, effect.Faultf(effect.KindFile, "%s is a link that leads out of its folder", name)
 	}
 	_, err = os.Stat(path)

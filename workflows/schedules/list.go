@@ -78,14 +78,14 @@ func (sv *Service) listAll() ([]*Schedule, error) {
 	if err := cmp.Or(err, ledgerErr); err != nil {
 		return nil, err
 	}
-	papers := map[string]Papers{}
+	states := map[string]ApprovalState{}
 	for _, a := range approvals {
-		papers[a.Path] = Papers{Approval: a}
+		states[a.Path] = ApprovalState{Approval: a}
 	}
 	for _, r := range requests {
-		papers[r.Path] = Papers{Approval: papers[r.Path].Approval, Request: r}
+		states[r.Path] = ApprovalState{Approval: states[r.Path].Approval, Request: r}
 	}
-	all, err := sv.describeEach(timetables, papers)
+	all, err := sv.describeEach(timetables, states)
 	list := append([]*Schedule{}, slices.Concat(all...)...)
 	slices.SortStableFunc(list, func(a, b *Schedule) int { return cmp.Compare(a.Workflow, b.Workflow) })
 	return list, err
@@ -153,9 +153,9 @@ func (sv *Service) describeWith(t *timetable.Timetable, approval *guard.Approval
 }
 
 // Of lists the schedules of many workflows, with two visits to the store.
-func (sv *Service) Of(papers []Papers) ([][]*Schedule, error) {
-	paths, byPath := make([]string, len(papers)), map[string]Papers{}
-	for i, p := range papers {
+func (sv *Service) Of(states []ApprovalState) ([][]*Schedule, error) {
+	paths, byPath := make([]string, len(states)), map[string]ApprovalState{}
+	for i, p := range states {
 		paths[i], byPath[p.Path] = p.Path, p
 	}
 	timetables, err := sv.parts.Timetables.LoadEach(paths)
@@ -165,7 +165,7 @@ func (sv *Service) Of(papers []Papers) ([][]*Schedule, error) {
 	return sv.describeEach(timetables, byPath)
 }
 
-func (sv *Service) describeEach(timetables []*timetable.Timetable, papers map[string]Papers) ([][]*Schedule, error) {
+func (sv *Service) describeEach(timetables []*timetable.Timetable, states map[string]ApprovalState) ([][]*Schedule, error) {
 	pending, err := sv.parts.Guard.Pending()
 	if err != nil {
 		return nil, err
@@ -179,14 +179,14 @@ func (sv *Service) describeEach(timetables []*timetable.Timetable, papers map[st
 	all := make([][]*Schedule, len(timetables))
 	for i, t := range timetables {
 		var failure error
-		all[i], failure = sv.describeWith(t, papers[t.Path].Approval, papers[t.Path].Request, parked[t.Path])
+		all[i], failure = sv.describeWith(t, states[t.Path].Approval, states[t.Path].Request, parked[t.Path])
 		err = cmp.Or(err, failure)
 	}
 	return all, err
 }
 
-// Papers are what the guard keeps of a workflow. The approval and the request may be nil.
-type Papers struct {
+// ApprovalState is what the guard keeps of a workflow. The approval and the request may be nil.
+type ApprovalState struct {
 	Path     string
 	Approval *guard.Approval
 	Request  *guard.Request

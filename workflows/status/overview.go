@@ -130,15 +130,15 @@ func (sv *Service) expiring(k *Known) bool {
 
 func (sv *Service) fillStandings(page []*Standing, runs int) error {
 	var paths []string
-	var papers []schedules.Papers
+	var states []schedules.ApprovalState
 	for _, s := range page {
-		paths, papers = append(paths, s.Path), append(papers, schedules.Papers{Path: s.Path, Approval: s.Approval, Request: s.Pending})
+		paths, states = append(paths, s.Path), append(states, schedules.ApprovalState{Path: s.Path, Approval: s.Approval, Request: s.Pending})
 	}
 	recent, err := sv.parts.Store.RecentRuns(paths, runs)
 	if err != nil {
 		return err
 	}
-	all, err := schedules.New(sv.parts).Of(papers)
+	all, err := schedules.New(sv.parts).Of(states)
 	for i, list := range all {
 		page[i].Schedules = slices.DeleteFunc(list, func(s *schedules.Schedule) bool { return s.State == schedules.Cancelled })
 		page[i].Recent = recent[paths[i]]

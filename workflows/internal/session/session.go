@@ -36,7 +36,7 @@ type Session struct {
 	config  Config
 	src     workflow.Source
 	header  workflow.Header
-	sitting guard.Session
+	guarded guard.Session
 	vm      *luart.VM
 	gate    *guard.Gate // of the entry under way
 	entries int
@@ -76,7 +76,7 @@ func New(c Config) (*Session, error) {
 func (s *Session) Close() {
 	if s.vm != nil {
 		s.vm.Close()
-		s.sitting.Close()
+		s.guarded.Close()
 		s.vm = nil
 	}
 }
@@ -88,7 +88,7 @@ func (s *Session) require(module string) (luart.Source, error) {
 			return source, err
 		}
 	}
-	s.sitting.Mixed = true
+	s.guarded.Mixed = true
 	return script.Find(s.src, module)
 }
 
@@ -109,7 +109,7 @@ func (s *Session) Eval(ctx context.Context, text string) ([]string, error) {
 	if err != nil {
 		return nil, s.typed(err, source, p)
 	}
-	s.sitting.Mixed = s.sitting.Mixed || slices.Contains(words(text), "function")
+	s.guarded.Mixed = s.guarded.Mixed || slices.Contains(words(text), "function")
 	var results []luart.Value
 	err = s.run(ctx, plan, func(ctx context.Context) (err error) {
 		results, p.returned, err = s.vm.Enter(ctx, entry, 0, entry.Len())
@@ -158,7 +158,7 @@ func (s *Session) plan(source luart.Source, p *piece) (*guard.Plan, error) {
 }
 
 func (s *Session) run(ctx context.Context, plan *guard.Plan, body func(context.Context) error) error {
-	fault := s.sitting.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
+	fault := s.guarded.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
 		s.gate = gate
 		return nil, body(ctx)
 	})
@@ -183,7 +183,7 @@ func (s *Session) show(results []luart.Value, from *piece) []string {
 	return texts
 }
 
-func (s *Session) mask(text string) string { return s.sitting.Mask(s.config.Guard, text) }
+func (s *Session) mask(text string) string { return s.guarded.Mask(s.config.Guard, text) }
 
 // Help describes a module, function or method, or lists them all for "".
 func (s *Session) Help(name string) (string, error) {

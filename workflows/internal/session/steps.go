@@ -70,7 +70,7 @@ func (s *Session) load() (inputs luart.Value, err error) {
 	if err != nil {
 		return inputs, err
 	}
-	s.header, s.sitting.Workflow, s.kept = s.script.Outline().Header, plan.Plan, map[string][]luart.Value{}
+	s.header, s.guarded.Workflow, s.kept = s.script.Outline().Header, plan.Plan, map[string][]luart.Value{}
 	first := 0
 	for statement, end := range s.script.Ends() {
 		s.list(plan.Steps[first:end], statement)
@@ -111,7 +111,7 @@ func (s *Session) RunTo(ctx context.Context, step string) ([]string, error) {
 		return nil, effect.Faultf(effect.KindUsage, "the workflow has ended").Hintf("repeat a step by its number")
 	}
 	var results []luart.Value
-	err = s.run(ctx, s.sitting.Workflow, func(ctx context.Context) (err error) {
+	err = s.run(ctx, s.guarded.Workflow, func(ctx context.Context) (err error) {
 		ctx, w.stop = context.WithCancelCause(ctx)
 		defer w.stop(nil)
 		s.walk = w

@@ -24,9 +24,9 @@ const maxLogged = 256 << 10
 // run is one execution of a skill.
 type run struct {
 	*Skill
-	scope    expr.Scope
-	accounts []workflow.StepReport
-	met      map[*step]bool
+	scope   expr.Scope
+	reports []workflow.StepReport
+	met     map[*step]bool
 	// last is the output of the step that ended last, and exit the step that ended the run, if any.
 	last luart.Value
 	exit *step
@@ -47,15 +47,15 @@ func (s *Skill) Execute(ctx context.Context, env workflow.Env) (luart.Value, err
 	if env.Report == nil {
 		return outputs, err
 	}
-	report := workflow.Report{Steps: r.allAccounts()}
+	report := workflow.Report{Steps: r.allReports()}
 	if err != nil {
 		report.Outputs = logged(ctx, outputs)
 	}
 	return outputs, cmp.Or(err, env.Report(report))
 }
 
-// allAccounts adds the steps that the run never came to.
-func (r *run) allAccounts() []workflow.StepReport {
+// allReports adds the steps that the run never came to.
+func (r *run) allReports() []workflow.StepReport {
 	for _, st := range r.steps {
 		if !r.met[st] {
 			a := r.open(st)
@@ -65,14 +65,14 @@ func (r *run) allAccounts() []workflow.StepReport {
 			}
 		}
 	}
-	return r.accounts
+	return r.reports
 }
 
 // open starts a step's account, which stays valid until the next one is opened.
 func (r *run) open(st *step) *workflow.StepReport {
 	r.met[st] = true
-	r.accounts = append(r.accounts, workflow.StepReport{Name: st.id, StepDetails: workflow.StepDetails{Executor: st.kind, Output: json.RawMessage("null")}})
-	return &r.accounts[len(r.accounts)-1]
+	r.reports = append(r.reports, workflow.StepReport{Name: st.id, StepDetails: workflow.StepDetails{Executor: st.kind, Output: json.RawMessage("null")}})
+	return &r.reports[len(r.reports)-1]
 }
 
 // logged is a value as JSON or, if that is too long, a text with its start.
@@ -93,11 +93,11 @@ func logged(ctx context.Context, v luart.Value) json.RawMessage {
 
 func (r *run) sequence(ctx context.Context, steps []*step) error {
 	for _, st := range steps {
-		at := len(r.accounts)
+		at := len(r.reports)
 		output, err := r.step(effect.WithPlace(ctx, r.place(st.spot)), st)
 		r.last = cmp.Or(output, luart.Null())
 		r.scope.Steps.Set(st.id, object("output", r.last))
-		r.accounts[at].Output = logged(ctx, r.last)
+		r.reports[at].Output = logged(ctx, r.last)
 		if err != nil || r.exit != nil {
 			return err
 		}
