@@ -46,13 +46,13 @@ func (s *signal) id() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(patterns().number.ReplaceAllString(strings.Join(subject, "\x00"), "0"))))
 }
 
-type errorPatterns struct{ passing, missing, number *regexp.Regexp }
+type errorPatterns struct{ temporary, missing, number *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() errorPatterns {
 	return errorPatterns{
-		passing: regexp.MustCompile(`(?i)timed? ?out|took (?:over|longer|more)|connect|temporar|unavailable|unreachable|no such host|resolve|rate limit|try again|: (?:5\d\d|408|429)\b|超时|连接`),
-		missing: regexp.MustCompile(`(?i)cannot find the program|command not found|no such file or directory|没有那个文件`),
-		number:  regexp.MustCompile(`\d{2,}`),
+		temporary: regexp.MustCompile(`(?i)timed? ?out|took (?:over|longer|more)|connect|temporar|unavailable|unreachable|no such host|resolve|rate limit|try again|: (?:5\d\d|408|429)\b|超时|连接`),
+		missing:   regexp.MustCompile(`(?i)cannot find the program|command not found|no such file or directory|没有那个文件`),
+		number:    regexp.MustCompile(`\d{2,}`),
 	}
 })
 
@@ -81,7 +81,7 @@ func signalsIn(traces []*trace) []*signal {
 				see(s, t)
 			}
 			failed[t.path], succeeded[t.path] = nil, t
-		} else if t.status == stores.StatusFailed && t.fault != nil && lasting(t.fault) {
+		} else if t.status == stores.StatusFailed && t.fault != nil && permanent(t.fault) {
 			if failed[t.path] = t; patterns().missing.MatchString(t.fault.Message) {
 				see(&signal{kind: signalPreflight, failure: t.fault.Message}, t)
 			}
@@ -91,16 +91,16 @@ func signalsIn(traces []*trace) []*signal {
 	return slices.DeleteFunc(append(all, sequences(succeeded)...), func(s *signal) bool { return len(s.runs) < 2 })
 }
 
-// lasting reports whether a fault tells of the world, and would come again.
-func lasting(f *effect.Fault) bool {
-	return slices.Contains([]effect.Kind{effect.KindCommand, effect.KindHTTP, effect.KindFile}, f.Kind) && !patterns().passing.MatchString(f.Message)
+// permanent reports whether a fault has its cause outside the script, and would happen again.
+func permanent(f *effect.Fault) bool {
+	return slices.Contains([]effect.Kind{effect.KindCommand, effect.KindHTTP, effect.KindFile}, f.Kind) && !patterns().temporary.MatchString(f.Message)
 }
 
 // recoveries finds the calls that failed, where another of the same kind then worked within the step.
 func recoveries(t *trace) (found []*signal) {
 	for i, a := range t.acts[:max(0, len(t.acts)-1)] {
 		next := t.acts[i+1]
-		if a.err != "" && next.err == "" && next.step == a.step && next.call == a.call && next.summary != a.summary && !patterns().passing.MatchString(a.err) {
+		if a.err != "" && next.err == "" && next.step == a.step && next.call == a.call && next.summary != a.summary && !patterns().temporary.MatchString(a.err) {
 			found = append(found, &signal{kind: signalRecovery, tried: a.summary, failure: a.err, steps: []string{next.summary}})
 		}
 	}

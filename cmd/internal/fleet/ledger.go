@@ -152,9 +152,9 @@ func ledgerWorkflow(ctx workflow.Context, l ledger) error {
 	}
 	for {
 		// A ledger outlives a request to cancel it, since a fresh one would have forgotten what is revoked.
-		lasting, _ := workflow.NewDisconnectedContext(ctx)
+		detached, _ := workflow.NewDisconnectedContext(ctx)
 		done := func() bool { return historyFull(ctx) && workflow.AllHandlersFinished(ctx) }
-		if err := workflow.Await(lasting, func() bool { return notices.Len() > 0 || done() }); err != nil {
+		if err := workflow.Await(detached, func() bool { return notices.Len() > 0 || done() }); err != nil {
 			return err
 		}
 		if read(); done() {

@@ -62,8 +62,8 @@ func newStub[T filler](answers []answer[T], fits func(a asked, result any) bool)
 			kind = effect.KindFile
 		}
 		kind = cmp.Or(effect.Kind(r.failure.Kind), kind)
-		passing := e.Request != nil && !e.Changes && (kind == effect.KindNetwork || kind == effect.KindTimeout)
-		return &effect.Fault{Kind: kind, Message: r.failure.Message, Passing: passing}
+		retryable := e.Request != nil && !e.Changes && (kind == effect.KindNetwork || kind == effect.KindTimeout)
+		return &effect.Fault{Kind: kind, Message: r.failure.Message, Passing: retryable}
 	}}
 }
 

@@ -152,7 +152,7 @@ func askForJSON(ctx context.Context, q *llm.Question, schema luart.Value) error 
 	return err
 }
 
-// invoke calls a step's tool, and again after a passing fault for as long as the step's retry allows.
+// invoke calls a step's tool, and again after a retryable fault for as long as the step's retry allows.
 func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *workflow.StepReport) (luart.Value, error) {
 	c, err := r.tools.bind(ctx, st.tool, args)
 	if err != nil {
@@ -164,7 +164,7 @@ func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *workflo
 			return result, nil
 		}
 		fault := effect.AsFault(err, tool.KindTool)
-		if n == st.retry.times || !passing(fault) || ctx.Err() != nil {
+		if n == st.retry.times || !retryable(fault) || ctx.Err() != nil {
 			if n > 0 {
 				fault.Message += fmt.Sprintf(" (%d attempts)", n+1)
 			}
@@ -179,8 +179,8 @@ func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *workflo
 	}
 }
 
-// passing is wider than the fault's own mark: by giving a retry, the file says that its tool is safe to call again.
-func passing(fault *effect.Fault) bool {
+// retryable is wider than the fault's own mark: by giving a retry, the file says that its tool is safe to call again.
+func retryable(fault *effect.Fault) bool {
 	switch fault.Kind {
 	case effect.KindNetwork, effect.KindTimeout, effect.KindHTTP, tool.KindTool:
 		refused := fault.Code/100 == 4 && fault.Code != http.StatusRequestTimeout && fault.Code != http.StatusTooManyRequests
