@@ -4,12 +4,12 @@ default:
 
 # Run the tests. Flags go to `go test`, as in `just test -race`.
 test *flags:
-    go test {{ flags }} ./...
+    go test {{ flags }} ./... ./.ci/bench
 
 # Check the code, for Linux and for macOS.
 lint:
-    golangci-lint run ./...
-    GOOS=darwin go vet ./...
+    golangci-lint run ./... ./.ci/bench
+    GOOS=darwin go vet ./... ./.ci/bench
 
 # Build ./wfa.
 build:
@@ -41,7 +41,7 @@ fleet port="7233":
 
 # Time wfa against its floors, and sweep its functions and commands, as in `just bench` or `just bench -n 5 1 4-6`.
 bench *rows:
-    go run ./cmd/internal/bench {{ rows }}
+    go run ./.ci/bench {{ rows }}
 
 # Write the reference from the declarations.
 docs:

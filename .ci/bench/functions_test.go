@@ -24,7 +24,7 @@ func TestEveryFunctionHasACase(t *testing.T) {
 			timed[match[1]] = true
 		}
 	}
-	declared := regexp.MustCompile("(?m)^### `([\\w.:]+)\\(").FindAllStringSubmatch(read("../../../docs/lua.md"), -1)
+	declared := regexp.MustCompile("(?m)^### `([\\w.:]+)\\(").FindAllStringSubmatch(read("../../docs/lua.md"), -1)
 	if len(declared) < 100 {
 		t.Fatalf("the reference seems to have only %d functions", len(declared))
 	}

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// An office of the usual size has so many workflows, and as many steps and tests in the one that is used.
+	// A project of the usual size has so many workflows, and as many steps and tests in the one that is used.
 	usualSize = 20
 	// yearOfRuns is one about every five minutes.
 	yearOfRuns = 100_000
 )
 
-// office is a site as a user might have it: scheduled workflows, one of them long, and perhaps a past.
-type office struct {
+// project is a site as a user might have it: scheduled workflows, one of them long, and perhaps a past.
+type project struct {
 	*site
 	server string // the address of the sweep's services
 	size   int
@@ -32,8 +32,8 @@ type office struct {
 	calls         int
 }
 
-func (l *lab) newOffice(s sweep, size, runs int) *office {
-	o := &office{site: l.newSite(s), server: "http://" + s.host, size: size}
+func (l *lab) newProject(s sweep, size, runs int) *project {
+	o := &project{site: l.newSite(s), server: "http://" + s.host, size: size}
 	if l.err != nil {
 		return o
 	}
@@ -82,7 +82,7 @@ func (s *site) approveHere(path string) error {
 }
 
 // run runs a workflow as a preparation, and makes the run the subject.
-func (o *office) run(path string) error {
+func (o *project) run(path string) error {
 	run, err := o.engine.Run(o.ctx, path, workflows.RunOptions{Headless: true})
 	if run != nil {
 		o.subject = run.ID
@@ -90,8 +90,8 @@ func (o *office) run(path string) error {
 	return err
 }
 
-// fill puts the office's paths and names in a text.
-func (o *office) fill(text string) string {
+// fill puts the project's paths and names in a text.
+func (o *project) fill(text string) string {
 	return strings.NewReplacer("{report}", o.report, "{tests}", o.tests, "{source}", o.source, "{dir}", filepath.Dir(o.report),
 		"{name}", o.name, "{subject}", o.subject, "{server}", o.server, "{size}", fmt.Sprint(o.size),
 		"{lesson}", strings.Repeat("Use when cutting a release. Group the commits by area.\n", o.size)).Replace(text)

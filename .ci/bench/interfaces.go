@@ -14,7 +14,7 @@ const interfacesLayout = "%-10s %6s %9s %9s %9s %9s %9s\n"
 // It prints the duration of each run, as what an interface adds before the start is in the row of commands.
 func interfaces(l *lab) []trial {
 	s := l.newSweep()
-	o := l.newOffice(s, usualSize, yearOfRuns)
+	o := l.newProject(s, usualSize, yearOfRuns)
 	if l.err != nil {
 		return nil
 	}

@@ -1,6 +1,6 @@
 // Bench times wfa against the plainest tool that does the same work, and prints a table.
 //
-//	go run ./cmd/internal/bench [-n ROUNDS] [ROW|FROM-TO]...
+//	go run ./.ci/bench [-n ROUNDS] [ROW|FROM-TO]...
 //
 // It builds wfa and runs it as a whole process, headless, on a real approval, with the guard and
 // the audit on. The floor, wfa and the peers take turns, and every run's result is checked. The
@@ -8,6 +8,9 @@
 //
 // Rows 14 to 16 have no floor. They sweep the Lua functions, the interfaces and the commands, and
 // print tables of their own.
+//
+// It is no part of the product. Go's pattern ./... skips a folder whose name starts with a dot, so
+// "go install ./..." does not build it, and the Justfile and .ci/run name it by its path.
 package main
 
 import (

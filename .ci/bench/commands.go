@@ -16,21 +16,21 @@ const (
 )
 
 // operation is one thing that users do, with the way to do it through each interface that has one.
-// Its texts go through [office.fill].
+// Its texts go through [project.fill].
 type operation struct {
 	name string
 	// before prepares one call, and is not timed.
-	before func(*office) error
+	before func(*project) error
 	// shows is a text that the answer must have, through any interface.
 	shows string
 
 	cli  string // the arguments of wfa
-	api  func(*office) func() (string, error)
+	api  func(*project) func() (string, error)
 	tool string
 	args map[string]any
 	page string // a request to the dashboard
 	// starts says that the page only starts a run of this workflow, whose end is timed. So does the daemon's hook.
-	starts func(*office) string
+	starts func(*project) string
 	hook   string
 
 	// once says that it takes away what the others need, so it comes last and is timed once.
@@ -40,23 +40,23 @@ type operation struct {
 // way is an operation through one interface. It returns the answer and the time that it took.
 type way struct {
 	name string
-	call func(*office) (string, time.Duration, error)
+	call func(*project) (string, time.Duration, error)
 }
 
 func (op operation) ways() (ways []way) {
-	add := func(name string, present bool, call func(*office) (string, time.Duration, error)) {
+	add := func(name string, present bool, call func(*project) (string, time.Duration, error)) {
 		if present {
 			ways = append(ways, way{name, call})
 		}
 	}
-	started := func(o *office, start func() (string, error)) (string, time.Duration, error) {
+	started := func(o *project, start func() (string, error)) (string, time.Duration, error) {
 		if op.starts == nil {
 			return o.execute(command{call: start})
 		}
 		_, took, err := o.awaitRun(op.starts(o), start)
 		return o.fill(op.shows), took, err // awaitRun has checked the run
 	}
-	add("CLI", op.cli != "", func(o *office) (string, time.Duration, error) {
+	add("CLI", op.cli != "", func(o *project) (string, time.Duration, error) {
 		args, err := shell.Fields(op.cli, nil)
 		for i := range args {
 			args[i] = o.fill(args[i])
@@ -65,17 +65,17 @@ func (op operation) ways() (ways []way) {
 		out, took, err := o.execute(o.wfa.with(args...))
 		return out + o.said(), took, err
 	})
-	add("Go API", op.api != nil, func(o *office) (string, time.Duration, error) {
+	add("Go API", op.api != nil, func(o *project) (string, time.Duration, error) {
 		start := time.Now()
 		printed := op.api(o)
 		took := time.Since(start)
 		out, err := printed()
 		return out, took, err
 	})
-	add("daemon", op.hook != "", func(o *office) (string, time.Duration, error) {
+	add("daemon", op.hook != "", func(o *project) (string, time.Duration, error) {
 		return started(o, func() (string, error) { return o.fetch(http.MethodPost, o.hooks+op.hook, madeUpSecret, "") })
 	})
-	add("MCP", op.tool != "", func(o *office) (string, time.Duration, error) {
+	add("MCP", op.tool != "", func(o *project) (string, time.Duration, error) {
 		args := map[string]any{}
 		for name, value := range op.args {
 			if text, ok := value.(string); ok {
@@ -85,24 +85,24 @@ func (op operation) ways() (ways []way) {
 		}
 		return o.execute(command{call: func() (string, error) { return callTool(o.ctx, o.agent, op.tool, args) }})
 	})
-	add("dashboard", op.page != "", func(o *office) (string, time.Duration, error) {
+	add("dashboard", op.page != "", func(o *project) (string, time.Duration, error) {
 		return started(o, func() (string, error) { return o.visit(o.fill(op.page)) })
 	})
 	return ways
 }
 
-// commands times every operation through every interface, in four offices. It prints a table of its own.
+// commands times every operation through every interface, in four projects. It prints a table of its own.
 func commands(l *lab) []trial {
 	s := l.newSweep()
-	var offices []*office
+	var projects []*project
 	for _, runs := range []int{0, yearOfRuns} {
 		for _, size := range []int{usualSize, 10 * usualSize} {
-			o := l.newOffice(s, size, runs)
+			o := l.newProject(s, size, runs)
 			if l.err != nil {
 				return nil
 			}
 			defer o.serve()()
-			offices = append(offices, o)
+			projects = append(projects, o)
 		}
 	}
 	fmt.Printf("\n"+commandsLayout, "Command, in ms", "Through", "Fresh", "10 x", "A year", "Both")
@@ -110,7 +110,7 @@ func commands(l *lab) []trial {
 	for _, op := range operations() {
 		for _, w := range op.ways() {
 			cells := []any{op.name, w.name}
-			for _, o := range offices {
+			for _, o := range projects {
 				took, err := o.time(op, w)
 				if cells = append(cells, figure{median: took}); err != nil {
 					failures = append(failures, fmt.Errorf("%s through %s: %w", op.name, w.name, err))
@@ -125,7 +125,7 @@ func commands(l *lab) []trial {
 	return nil
 }
 
-func (o *office) time(op operation, w way) (time.Duration, error) {
+func (o *project) time(op operation, w way) (time.Duration, error) {
 	var times []time.Duration
 	for start := time.Now(); len(times) == 0 || !op.once && len(times) < commandRounds && time.Since(start) < time.Second; {
 		o.calls++
