@@ -194,10 +194,7 @@ func (v *visit) free(ctx context.Context) {
 
 // brief quotes a text of a page or script for a message.
 func brief(text string) string {
-	const most = 100
-	if runes := []rune(text); len(runes) > most {
-		text = string(runes[:most]) + "…"
-	}
+	text = effect.Shorten(text, 101)
 	if strings.Contains(text, `"`) && !strings.ContainsAny(text, "'\n") {
 		return "'" + text + "'"
 	}

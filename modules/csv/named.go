@@ -7,13 +7,14 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 // sought holds the columns that the option "types" names, by which the header is known.
 type sought map[string]Type
 
 // columnName is what a cell of the header calls its column.
-func columnName(cell string) string { return strings.TrimSpace(strings.TrimPrefix(cell, "\uFEFF")) }
+func columnName(cell string) string { return strings.TrimSpace(strings.TrimPrefix(cell, bom.Mark)) }
 
 // in returns the position of each sought name that a row has: as it is spelt or, with anyCase, in the one cell that has it in another letter case.
 func (names sought) in(r record, anyCase bool) map[string]int {

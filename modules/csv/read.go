@@ -10,10 +10,9 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/option"
 )
@@ -53,16 +52,15 @@ func NewReader(ctx context.Context, name string, from io.Reader, o ReadOptions) 
 	if err := checkDecimal(o.Decimal); err != nil {
 		return nil, err
 	}
-	var decoder transform.Transformer = transform.Nop
+	source := bom.NewReader(from)
 	if o.Charset != "" {
 		charset, err := htmlindex.Get(o.Charset)
 		if err != nil {
 			return nil, effect.Faultf(effect.KindArgument, "unknown charset %q", o.Charset).
 				Hintf("some that are known: windows-1252, windows-1251, macintosh, shift_jis, gbk, utf-16le")
 		}
-		decoder = charset.NewDecoder()
+		source = bom.NewCharsetReader(from, charset)
 	}
-	source := transform.NewReader(from, unicode.BOMOverride(decoder))
 	r := &Reader{name: name, footer: o.Footer, scanner: scanner{ctx: ctx, source: source, line: 1, quotes: option.On(o.Quotes)}}
 	err := findTable(&r.scanner, o)
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/option"
@@ -38,7 +39,7 @@ func Encode(ctx context.Context, rows []luart.Value, o WriteOptions) (string, er
 		return "", err
 	}
 	if o.BOM {
-		w.out.WriteString("\uFEFF")
+		w.out.WriteString(bom.Mark)
 	}
 	if option.On(o.Header) && len(w.Columns) > 0 {
 		for i, name := range w.Columns {

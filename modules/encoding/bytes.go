@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
@@ -96,8 +95,5 @@ func decode(_ context.Context, a decodeArgs) (effect.Text, error) {
 		return effect.Text{}, effect.Faultf(effect.KindArgument, "unknown character set %q", a.Charset).
 			Hintf(`use a name such as "windows-1252", "iso-8859-2", "utf-16le" or "shift_jis"`)
 	}
-	return a.derive(func(s string) (string, error) {
-		text, _, err := transform.String(unicode.BOMOverride(charset.NewDecoder()), s)
-		return text, err
-	})
+	return a.derive(func(s string) (string, error) { return bom.DecodeCharset(s, charset), nil })
 }

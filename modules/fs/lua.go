@@ -8,11 +8,10 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/option"
 )
@@ -151,7 +150,7 @@ func readLines(ctx context.Context, a pathArgs[lines]) (luart.Iterator, error) {
 	if err != nil {
 		return nil, err
 	}
-	scanner := bufio.NewScanner(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)))
+	scanner := bufio.NewScanner(bom.NewReader(stream))
 	scanner.Buffer(make([]byte, 64<<10), maxLine)
 	searched := 0 // bufio would search a long line from its start after every read
 	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {

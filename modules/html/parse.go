@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/recent"
@@ -89,7 +90,7 @@ func parse(ctx context.Context, text string) (*html.Node, error) {
 		encoding, _, _ := charset.DetermineEncoding([]byte(text), "")
 		text, _ = encoding.NewDecoder().String(text) // a decoder replaces what it cannot read
 	}
-	text = strings.TrimPrefix(text, "\ufeff")
+	text = bom.Decode(text)
 	input := &tagReader{ctx, text}
 	var root *html.Node
 	var err error

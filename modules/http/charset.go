@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 func lookupCharset(name string) encoding.Encoding {
@@ -31,12 +31,8 @@ func decode(body, contentType, forced string) string {
 		// Only HTML has meta tags, and windows-1252 is also the guess where there is none.
 		guessed := !certain && (!strings.Contains(media, "html") || name == "windows-1252" && utf8.ValidString(body))
 		if name == "utf-8" || guessed {
-			return strings.TrimPrefix(body, "\ufeff")
+			return bom.Decode(body)
 		}
 	}
-	text, _, err := transform.String(unicode.BOMOverride(e.NewDecoder()), body)
-	if err != nil {
-		return body
-	}
-	return text
+	return bom.DecodeCharset(body, e)
 }

@@ -5,10 +5,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/fs"
 )
@@ -34,19 +32,18 @@ func decode(ctx context.Context, text string) (luart.Value, error) {
 	return luart.Value{}, fault
 }
 
-// toUTF8 drops a BOM, and copies text only if it is UTF-16.
+// toUTF8 reads text by its byte order mark, and names the first line that is not UTF-8.
 func toUTF8(text string) (string, error) {
-	if utf8.ValidString(text) {
-		return strings.TrimPrefix(text, "\uFEFF"), nil
+	if text = bom.Decode(text); utf8.ValidString(text) {
+		return text, nil
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), text)
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; !utf8.ValidString(line) {
-			return "", notUTF8(number)
+			break
 		}
 	}
-	return text, err
+	return "", notUTF8(number)
 }
 
 func notUTF8(line int) error {

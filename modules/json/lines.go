@@ -9,10 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/fs"
 	"github.com/workflow-automator/wfa/modules/internal/document"
@@ -22,7 +20,7 @@ const maxLine = 64 << 20
 
 // eachLine yields the value on each line that is not blank.
 func eachLine(ctx context.Context, from io.Reader) luart.Iterator {
-	scanner := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
+	scanner := bufio.NewScanner(bom.NewReader(from))
 	scanner.Buffer(nil, maxLine)
 	number := 0
 	return func() (luart.Value, bool, error) {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 	texttemplate "text/template"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 )
 
@@ -170,13 +170,7 @@ func byteSize(v any) (string, error) {
 	return humanize.Bytes(size), nil
 }
 
-func truncate(length int, v any) string {
-	s := text(v)
-	if utf8.RuneCountInString(s) <= length {
-		return s
-	}
-	return fmt.Sprintf("%.*s…", max(length-1, 0), s)
-}
+func truncate(length int, v any) string { return effect.Shorten(text(v), length) }
 
 func fallback(otherwise, v any) any {
 	if v == null("") || v == "" {

@@ -6,11 +6,11 @@ import (
 	"context"
 	htmltemplate "html/template"
 	"io"
-	"strings"
 	"sync"
 	texttemplate "text/template"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/recent"
@@ -80,7 +80,7 @@ func filling(compile compiler) func(context.Context, fillArgs) (string, error) {
 		if err := document.Check(a.Data, "a template's data"); err != nil {
 			return "", err
 		}
-		source := strings.TrimPrefix(a.Source, "\ufeff")
+		source := bom.Decode(a.Source)
 		pool, err := idle.Get(a.Source)
 		t, _ := pool.Get().(*compiled)
 		if t == nil {

@@ -1,7 +1,7 @@
 // Package unparse writes Lua expressions as short labels for a plan. The syntax
 // tree has no columns, so the text cannot be cut from the source.
 //
-// It imports nothing else of wfa.
+// Of wfa it imports only guard/effect.
 package unparse
 
 import (
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/yuin/gopher-lua/ast"
+
+	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 const (
@@ -20,10 +22,7 @@ const (
 func Exprs(exprs ...ast.Expr) string {
 	var w writer
 	w.list(exprs)
-	if text := []rune(string(w.out)); len(text) > maxLength {
-		return string(text[:maxLength-1]) + "…"
-	}
-	return string(w.out)
+	return effect.Shorten(string(w.out), maxLength)
 }
 
 // Not writes the opposite of a condition.

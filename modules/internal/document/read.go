@@ -11,10 +11,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 const (
@@ -37,14 +37,13 @@ func Text(text string) (string, error) {
 	if err := CheckSize(text); err != nil {
 		return "", err
 	}
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), text)
-	if err == nil && !utf8.ValidString(text) {
+	if text = bom.Decode(text); !utf8.ValidString(text) {
 		valid, _, _ := transform.String(encoding.UTF8Validator, text)
 		line, column := Position(text, len(valid))
 		return "", Malformed(line, column, "the text is not UTF-8").
 			Hintf(`save it as UTF-8, or name its character set: encoding.decode(text, "windows-1252")`)
 	}
-	return text, err
+	return text, nil
 }
 
 // Position returns the line and column, counted from 1, of a byte of text.

@@ -103,15 +103,13 @@ func Quote(ctx context.Context, text string, most int) string {
 
 // Shorten is [Quote] for text that holds no secret.
 func Shorten(text string, most int) string {
-	var line []rune
+	var words []string
 	for word := range strings.FieldsSeq(text) {
-		for _, r := range " " + word {
-			if line = append(line, r); len(line) > most+1 {
-				return string(line[1:most]) + "…"
-			}
+		if words = append(words, word); len(words) > most { // a prompt may be very long
+			break
 		}
 	}
-	return strings.TrimPrefix(string(line), " ")
+	return string([]rune(effect.Shorten(strings.Join(words, " "), most))) // a byte that is not UTF-8 becomes U+FFFD
 }
 
 // RetryAfter reads that header: seconds, perhaps with a fraction, or a time, which

@@ -12,18 +12,16 @@ import (
 
 	"github.com/yuin/gopher-lua/ast"
 	"github.com/yuin/gopher-lua/parse"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 )
 
 const maxSource = 16 << 20
 
 // Text returns source as UTF-8 with no byte order mark, and with \n for every line end.
 func Text(src []byte) string {
-	src, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), src) // bad UTF-16 becomes U+FFFD
-	return strings.ReplaceAll(strings.ReplaceAll(string(src), "\r\n", "\n"), "\r", "\n")
+	return strings.ReplaceAll(strings.ReplaceAll(bom.Decode(string(src)), "\r\n", "\n"), "\r", "\n")
 }
 
 // Parse reads the result of [Text]. The tree may be of any depth.
