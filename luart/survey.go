@@ -24,6 +24,9 @@ type Outline = survey.Outline
 // Survey reads a script without running it. The error, an *effect.Fault, is for bad
 // syntax, a header that is not all literals, or a required file that cannot be loaded.
 func Survey(main Source, config SurveyConfig) (*Outline, error) {
+	if err := CheckBuild(); err != nil {
+		return nil, err
+	}
 	return survey.Read(main, survey.Config{Modules: surveyed(config.Modules), Globals: config.Globals, Load: config.Load, Amend: config.Amend})
 }
 

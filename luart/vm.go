@@ -11,6 +11,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/limit"
 	"github.com/workflow-automator/wfa/luart/internal/lua51"
 	"github.com/workflow-automator/wfa/luart/internal/luafile"
@@ -60,9 +61,21 @@ type VM struct {
 	stray atomic.Pointer[chan struct{}]
 }
 
+// CheckBuild fails if the program was built with another version of gopher-lua than the one whose
+// private fields luart uses. [Survey] and every run of a [VM] then fail with the same fault.
+func CheckBuild() error {
+	if err := lua51.CheckLibrary(); err != nil {
+		return effect.AsFault(err, effect.KindUsage)
+	}
+	return nil
+}
+
 // New returns a VM with the standard library and the configured modules.
 func New(config Config) *VM {
 	vm := &VM{config: config, loaded: map[string]Value{}, required: map[string]Source{}, sources: map[string]Source{}}
+	if CheckBuild() != nil {
+		return vm // it has no state, and refuses to run
+	}
 	vm.memory = limit.NewMemory(config.MaxMemory)
 	options := lua51.Options{Seed: config.Seed, MaxString: int(vm.memory.Bytes / 4), Reserve: reserve}
 	if config.Print != nil {
@@ -111,6 +124,9 @@ func (vm *VM) RunSurveyed(ctx context.Context, outline *Outline) ([]Value, error
 func (vm *VM) Globals() Value { return vm.globals }
 
 func (vm *VM) run(ctx context.Context, source Source, proto *lua.FunctionProto) ([]Value, error) {
+	if err := CheckBuild(); err != nil {
+		return nil, err
+	}
 	return vm.supervise(ctx, func(c *call) ([]Value, error) {
 		vm.sources[source.Name] = source
 		results, thrown := vm.call(c, vm.state.Load(proto))
@@ -125,7 +141,7 @@ func (vm *VM) run(ctx context.Context, source Source, proto *lua.FunctionProto) 
 
 // Close frees the VM, which must not be running. The values that it made stay readable.
 func (vm *VM) Close() {
-	if !vm.abandoned() {
+	if vm.state != nil && !vm.abandoned() {
 		vm.state.L.Close()
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"reflect"
+	"sync"
 
 	"github.com/itchyny/gojq"
 
+	"github.com/workflow-automator/wfa/guard/effect/pinned"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -18,6 +20,18 @@ const (
 	// growingArray is a size that an array may reach under any limit.
 	growingArray = 256 << 20
 )
+
+// library is the gojq whose private instructions and stacks the meter knows.
+func library() pinned.Library {
+	query, _ := gojq.Parse(".")
+	code, _ := gojq.Compile(query)
+	return pinned.Library{
+		Module: "github.com/itchyny/gojq", Version: "v0.12.20", Layout: "46d882a65da5b2f1",
+		Types: []reflect.Type{reflect.TypeOf(code), reflect.TypeOf(code.Run(nil))},
+	}
+}
+
+var checkLibrary = sync.OnceValue(func() error { return library().Check() })
 
 // meter holds one run of a jq program to the limits of its context. The library
 // looks at the context between instructions, but one instruction that calls a
@@ -71,7 +85,7 @@ func largestSlice(v reflect.Value) (most int) {
 type builtin = func(input any, args []any) any
 
 // install puts the meter before each costly built-in that code calls. The library has
-// no hook for that, so this changes its private instructions, whose layout a test holds.
+// no hook for that, so this changes its private instructions. checkLibrary must have passed.
 func (m *meter) install(code *gojq.Code) {
 	for _, instruction := range reflect.ValueOf(code).Elem().FieldByName("codes").Seq2() {
 		operand := (*any)(instruction.Elem().FieldByName("v").Addr().UnsafePointer())

@@ -78,6 +78,9 @@ func (p programs) take(ctx context.Context, key string) (compiled program, done 
 
 // compile takes a line with the names of the variables, and then the program.
 func compile(key string) (program, error) {
+	if err := checkLibrary(); err != nil {
+		return program{}, effect.AsFault(err, effect.KindUsage)
+	}
 	variables, source, _ := strings.Cut(key, "\n")
 	if len(source) > maxProgram {
 		return program{}, effect.Faultf(effect.KindLimit, "the jq program is longer than %d KiB", maxProgram>>10).

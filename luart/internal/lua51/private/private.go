@@ -1,7 +1,7 @@
 // Package private reaches the few unexported parts of gopher-lua that the repairs need, so that
-// the library is used as released. A change in their layout fails the build or this package's test.
+// the library is used as released. They are right for one version, which [Check] looks for.
 //
-// It imports only gopher-lua and the standard library.
+// Of wfa it imports only guard/effect/pinned.
 package private
 
 import (

@@ -1,10 +1,14 @@
 package private
 
 import (
+	"os/exec"
 	"reflect"
+	"strings"
 	"testing"
 
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/workflow-automator/wfa/guard/effect/pinned"
 )
 
 func TestLayoutsMatchTheLibrary(t *testing.T) {
@@ -23,5 +27,15 @@ func TestLayoutsMatchTheLibrary(t *testing.T) {
 				t.Errorf("%s.%s has moved or changed", original, ours.Name)
 			}
 		}
+	}
+}
+
+func TestTheLibraryIsThePinnedOne(t *testing.T) {
+	version, err := exec.Command("go", "list", "-m", "-f", "{{.Version}}", library.Module).Output()
+	if err != nil || strings.TrimSpace(string(version)) != library.Version {
+		t.Errorf("go.mod has the version %s: %v", version, err)
+	}
+	if got := pinned.Layout(library.Module, library.Types...); got != library.Layout {
+		t.Errorf("the layout is %s", got)
 	}
 }
