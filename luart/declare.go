@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart/internal/survey"
 )
 
@@ -24,6 +25,8 @@ type Doc struct {
 	More    string // Markdown, optional
 	Example string // runnable Lua
 	Role    Role
+	// Options are listed after those that the arguments declare. The function must read them itself.
+	Options []Field
 }
 
 // Module is a global table of functions and constants.
@@ -34,6 +37,8 @@ type Module struct {
 	// Funcs may hold one with no name, which makes the table itself callable.
 	Funcs  []Func
 	Values []Constant
+	// Kinds are the kinds of resource that the module's effects use.
+	Kinds []effect.ResourceKind
 }
 
 // Constant is a field of a module. A table must not be given to more than one VM.

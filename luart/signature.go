@@ -44,7 +44,7 @@ func (f Func) Signature() Signature {
 	var d describer
 	l := layoutOf(f.args)
 	sig := Signature{
-		Params: d.fields(l.params), Options: d.fields(l.options),
+		Params: d.fields(l.params), Options: append(d.fields(l.options), f.Doc.Options...),
 		HasEffect: reflect.PointerTo(f.args).Implements(reflect.TypeFor[effect.Describer]()),
 	}
 	if d.results = true; f.result != reflect.TypeFor[struct{}]() {

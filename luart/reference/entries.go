@@ -85,7 +85,7 @@ func (e entry) params(optional string) string {
 			names = append(names, p.Name)
 		}
 	}
-	if len(e.Options) > 0 {
+	if len(e.Signature.Options) > 0 {
 		if e.needsOptions() {
 			optional = ""
 		}
@@ -95,7 +95,7 @@ func (e entry) params(optional string) string {
 }
 
 func (e entry) needsOptions() bool {
-	return slices.ContainsFunc(e.Options, func(f luart.Field) bool { return !f.Optional })
+	return slices.ContainsFunc(e.Signature.Options, func(f luart.Field) bool { return !f.Optional })
 }
 
 func (e entry) usage() string { return e.name + "(" + e.params("?") + ")" }

@@ -81,7 +81,7 @@ func (t *text) function(e entry) {
 	t.paragraph(e.More)
 	t.fields(e.Params)
 	t.section("Arguments")
-	t.fields(e.Options)
+	t.fields(e.Signature.Options)
 	t.section("Options")
 	if len(e.Classes) > 0 {
 		t.fields(e.Classes[0].Fields)

@@ -54,7 +54,7 @@ func (p *page) entry(e entry) {
 	p.paragraph(e.Help)
 	p.paragraph(e.More)
 	p.table("Argument", e.Params, false)
-	p.table("Option", e.Options, true)
+	p.table("Option", e.Signature.Options, true)
 	if e.Result != "" {
 		p.paragraph("Returns `" + e.Result + "`.")
 	}

@@ -97,8 +97,8 @@ func annotated(f luart.Field) string {
 func optionsClass(path string) string { return strings.ReplaceAll(path, ":", ".") + ".Options" }
 
 func (s *stub) options(e entry, path string) {
-	if len(e.Options) > 0 {
-		s.class(optionsClass(path), e.Options)
+	if len(e.Signature.Options) > 0 {
+		s.class(optionsClass(path), e.Signature.Options)
 	}
 }
 
@@ -106,7 +106,7 @@ func (s *stub) options(e entry, path string) {
 func (e entry) stubParams(path string) []luart.Field {
 	params := slices.Clone(e.Params)
 	switch last := len(params) - 1; {
-	case len(e.Options) == 0:
+	case len(e.Signature.Options) == 0:
 	case last >= 0 && params[last].Rest:
 		params[last].Type += "|" + optionsClass(path)
 	default:
