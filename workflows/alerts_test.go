@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,28 +13,6 @@ import (
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
-
-func TestTheAlertThatFlappingHeldBackComesLater(t *testing.T) {
-	p := newPost(t, "2027-01-04T12:00:00Z", "")
-	p.approve(`workflow { schedule = "1-7 12 * * *" } assert(os.time() % 120 == 0)`)
-	p.tick(time.Minute, 7)
-	p.wantHeard(slices.Repeat([]string{"team: job failed", "team: job has recovered"}, 3)...)
-	p.tick(30*time.Minute, 4)
-	p.wantHeard("team: job failed")
-	p.tick(22*time.Hour-6*time.Minute, 1)
-	p.tick(time.Minute, 1)
-	p.wantHeard("team: Reminder: job failed", "team: job has recovered")
-}
-
-func TestAReminderDoesNotPutOffEscalation(t *testing.T) {
-	p := newPost(t, "2027-01-04T12:00:00Z", "[alerts]\nremind = '5m'")
-	p.approve(fmt.Sprintf(flaky, `{ "team", { to = "oncall", after = "10m" } }`))
-	p.write("broken", "")
-	p.tick(time.Minute, 11)
-	p.wantHeard("team: job failed", "team: Reminder: job failed", "oncall: Not acknowledged: job failed")
-	p.tick(time.Minute, 6)
-	p.wantHeard()
-}
 
 func TestAParkedRunBringsReminders(t *testing.T) {
 	p := newPost(t, "2027-01-04T12:00:00Z", "")

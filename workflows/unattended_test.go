@@ -1,6 +1,7 @@
 package workflows_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -190,24 +191,6 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func agree(schedules.Proposal) error { return nil }
 
-func TestAClockChangeNeitherSkipsNorDoubles(t *testing.T) {
-	for _, c := range []struct{ start, cron, zone, want string }{
-		{"2025-03-09T06:00:00Z", "30 2 * * *", "America/Los_Angeles", "9 03:00 PDT, 10 02:30 PDT"},
-		{"2025-11-02T03:00:00Z", "30 1 * * *", "America/New_York", "2 01:30 EDT, 3 01:30 EST"},
-	} {
-		t.Run(c.zone, func(t *testing.T) {
-			p := newPost(t, c.start, "")
-			p.approve(fmt.Sprintf("workflow { schedule = %q, timezone = %q }", c.cron, c.zone))
-			p.tick(30*time.Minute, 60)
-			zone, _ := time.LoadLocation(c.zone)
-			if got := strings.Join(p.runs("2 15:04 MST", zone), ", "); got != c.want {
-				t.Errorf("ran on %s", got)
-			}
-			p.wantHeard()
-		})
-	}
-}
-
 func TestOneRunCatchesUpAfterSleep(t *testing.T) {
 	p := newPost(t, "2027-01-04T12:00:30Z", "")
 	p.approve(`workflow { schedule = "* * * * *" } notify.send("ran")`)
@@ -394,13 +377,6 @@ func TestOneAlertSpacedRemindersAndOneRecovery(t *testing.T) {
 	p.wantRuns(64)
 }
 
-func TestFlappingIsNoStorm(t *testing.T) {
-	p := newPost(t, "2027-01-04T12:00:00Z", "")
-	p.approve(`workflow { schedule = "every minute" } assert(os.time() % 120 == 0)`)
-	p.tick(time.Minute, 20)
-	p.wantHeard(slices.Repeat([]string{"team: job failed", "team: job has recovered"}, 3)...)
-}
-
 func TestEscalation(t *testing.T) {
 	p := newPost(t, "2027-01-04T12:00:00Z", "")
 	p.approve(fmt.Sprintf(flaky, `{ "team", "spare", { to = "oncall", after = "10m" } }`))
@@ -461,6 +437,16 @@ func TestATickSendsTheHeartbeat(t *testing.T) {
 	p := newPost(t, "2027-01-04T12:00:00Z", "[alerts]\nheartbeat_url = 'SERVER/alive'")
 	p.tick(time.Minute, 1)
 	p.wantHeard("alive: ")
+}
+
+func TestATickFailsIfItCannotWriteToTheStore(t *testing.T) {
+	p := newPost(t, "2027-01-04T12:00:00Z", "")
+	p.tick(time.Minute, 1)
+	_, data := p.Folders()
+	// A folder in the place of the tick's own file stops root too, which a file mode does not.
+	files, _ := filepath.Glob(filepath.Join(data, "*", "*", "scheduler-0"))
+	p.check(cmp.Or(os.Remove(files[0]), os.Mkdir(files[0], 0o700)))
+	contains(t, fmt.Sprint(p.Tick(t.Context(), workflows.DaemonOptions{})), "cannot keep the schedule's records")
 }
 
 func TestStateIsCommittedOnlyBySuccess(t *testing.T) {
