@@ -38,14 +38,30 @@ func (r reopening) blame(scope string, fault *effect.Fault) {
 		if at := slices.IndexFunc(events, func(e *recalled) bool { return e.Changes && !e.disappoints() }); at >= 0 {
 			events = events[:at]
 		}
+		for _, e := range events[1:] { // nothing has been changed since these were read
+			if e.Files != nil && !e.disappoints() {
+				r.retry(e)
+			}
+		}
 		events = events[1:]
 	}
+	all := events
 	events = r.unresolved(events)
 	if len(events) > 0 { // a loop that collects its failures has them all at one place
 		cause := events[0]
 		r.retryWith(events, func(e *recalled) bool {
 			return cause.failed() && e.Place != "" && e.Place == cause.Place && e.Call == cause.Call
 		})
+		// The script may have made up for a failed change in another way, unless it only told somebody, or passed the error on.
+		handled := slices.ContainsFunc(all[:slices.Index(all, cause)], func(e *recalled) bool {
+			return e.Changes && !e.failed() && e.Call != "notify.send" && (e.Place != cause.Place || e.Call != cause.Call)
+		})
+		if passedOn := cause.Fault != nil && strings.Contains(fault.Message, cause.Fault.Message); handled && !passedOn {
+			for _, e := range r.all {
+				within := e == cause || cause.Kind == entryTask && forkOf(e.Key) == forkOf(cause.Key)
+				e.guessed = e.guessed || within && e.Changes && e.redo && !e.Cut
+			}
+		}
 	}
 }
 

@@ -165,6 +165,7 @@ func (c *call) pass(ctx context.Context) (err error) {
 	attempts, err := c.attempts(ctx)
 
 	detail := Detail{Files: c.changes(), Tokens: c.tokens}
+	detail.Data = (c.Command != nil || !c.sparing()) && holdsText(c.result)
 	if attempts > 1 {
 		detail.Attempts = attempts
 	}

@@ -83,6 +83,8 @@ type Detail struct {
 	// Sparing marks an outward change that is known to remove and replace nothing.
 	Sparing bool `json:"sparing,omitempty"`
 	Browser bool `json:"browser,omitempty"`
+	// Data marks an outcome that gave the script text from a program or another machine.
+	Data bool `json:"data,omitempty"`
 	// Tab is that of the effect.
 	Tab string `json:"tab,omitempty"`
 	// Undo marks a step that has an undo function.

@@ -32,6 +32,9 @@ func wordOf(w rules.Word) Word {
 
 func (w Word) wild() bool { return len(w.Pieces) > 1 }
 
+// inexact reports whether the word can match another than itself.
+func (w Word) inexact() bool { return w.wild() || strings.HasPrefix(w.Pieces[0], "~/") }
+
 func (w Word) String() string {
 	if w.Expands {
 		return strings.Join(w.Pieces, "*")

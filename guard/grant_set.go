@@ -37,7 +37,7 @@ func (s *grantSet) add(grants ...Grant) {
 		s.all = append(s.all, g)
 		if g.Wide && (g.Kind == GrantRead || g.Kind == GrantWrite) {
 			s.trees[[2]string{g.Kind, s.absolute(g.Value)}] = g
-		} else if g.Wide || g.Kind == GrantSite || strings.HasSuffix(g.In, "/") || slices.ContainsFunc(g.Words, Word.wild) {
+		} else if g.Wide || g.Kind == GrantSite || strings.HasSuffix(g.In, "/") || slices.ContainsFunc(g.Words, Word.inexact) {
 			s.loose = append(s.loose, g)
 		}
 	}

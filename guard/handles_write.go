@@ -81,7 +81,7 @@ func (h *Handles) Append(path, content string) error {
 		return err
 	}
 	if c.before != nil {
-		content = c.gate.unwritten(c.before.Key, content)
+		content = c.gate.cutAppend(c.before.Key).Unwritten(content)
 	}
 	err = h.write(path, func(resolved string) error {
 		return c.gate.backups.Append(c.key, resolved, content, func() (_ int, err error) {
@@ -97,17 +97,17 @@ func (h *Handles) Append(path, content string) error {
 	return err
 }
 
-// unwritten returns content, less the part that a killed run of the history had already appended for the effect with the key.
-func (g *Gate) unwritten(key, content string) string {
+// cutAppend returns the note of the append with the key, if a kill of an earlier run left it open.
+func (g *Gate) cutAppend(key string) (open *backup.Change) {
 	for _, run := range g.options.Follows.runs {
 		changes, _ := backup.Read(g.guard.backups(run.ID)) // a run that changed no file has no notes
 		for _, change := range changes {
-			if change.Key == key {
-				content = change.Unwritten(content)
+			if change.Key == key && change.Appended && !change.Now.Exists && open == nil {
+				open = change
 			}
 		}
 	}
-	return content
+	return open
 }
 
 // write calls open with the real path of a file, and again after making its folders if they are missing.

@@ -141,6 +141,8 @@ func (c *call) checkContent() error {
 		// The secret may have been replaced since an earlier run read it, so the file must still hold it, or be that run's work.
 		read := slices.Contains(p.Files, file.real) && (!p.Recalled || c.gate.past.wrote(file.real))
 		switch {
+		case was[p.Masked] == nil && !read && slices.Contains(p.Files, file.real):
+			return effect.Faultf(effect.KindArgument, "secret %q or the file %s has changed since the run read it", p.Name, file.Path).Hintf("start the workflow anew")
 		case was[p.Masked] == nil && !read:
 			return effect.Faultf(effect.KindArgument, "the text holds secret %q, which can only go back into the file that it came from, and not to %s", p.Name, file.Path).
 				Hintf("to copy a file whole, use fs.copy; " + redactHint)

@@ -62,6 +62,8 @@ type recalled struct {
 	redo, doubt bool
 	// twice marks an action of a finished step that is redone, since a later step needs its page.
 	twice bool
+	// guessed marks a failed change that is redone on a guess, although the script went on to other changes.
+	guessed bool
 	// spare marks an effect that the script may leave out, and loose one that it may also replace.
 	spare, loose bool
 }

@@ -223,7 +223,7 @@ func (c *call) askAgain(ctx context.Context, e *recalled) error {
 	q := c.question(AskAgain, "Do it a second time?", Yes, No)
 	q.Reason = "the run did this before, and its result was not kept since it held a wrapped secret"
 	if e.Again {
-		q.Reason = "the run did this before, and its result was too large to keep"
+		q.Reason = "the run did this before, and its result was not kept"
 	}
 	_, err := c.diverge(ctx, q)
 	return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -194,6 +195,13 @@ func splitResult(result reflect.Value) (texts []string, rest reflect.Value) {
 	return texts, rest
 }
 
+// holdsText reports whether the result that a pointer leads to has any text in it.
+func holdsText(result any) bool {
+	value := reflect.ValueOf(result).Elem()
+	texts := textsOf(value)
+	return slices.ContainsFunc(texts, func(text reflect.Value) bool { return text.Len() > 0 }) || texts == nil && !value.IsZero()
+}
+
 func textsOf(result reflect.Value) (fields []reflect.Value) {
 	if result.Kind() == reflect.String {
 		return []reflect.Value{result}
@@ -248,6 +256,11 @@ func (e *recalled) restore(result any) bool {
 	body := make([]byte, size)
 	value := reflect.ValueOf(result).Elem()
 	if _, err := e.file.ReadAt(body, e.at); err != nil || xxhash.Sum64(body) != e.Sum || len(textsOf(value)) != len(e.Sizes) {
+		return false
+	}
+	// An earlier release kept no place, and its masks cannot be turned back.
+	if e.Kind == entryEffect && e.Place == "" && bytes.Contains(body, []byte("[secret ")) {
+		e.Again = true
 		return false
 	}
 	if e.Rest > 0 && gob.NewDecoder(bytes.NewReader(body[size-e.Rest:])).Decode(result) != nil {

@@ -115,20 +115,25 @@ func (g *Gate) prepare(ctx context.Context) (decisions []string, err error) {
 	if decisions = append(decisions, doubts...); err != nil || o.Undo {
 		return decisions, err
 	}
-	repeats, err := g.askRepeats(ctx, command)
-	return append(decisions, repeats...), err
+	pages, err := g.askRepeats(ctx, command, "the browser's pages are gone, and to bring them back these finished actions must happen again",
+		func(e *recalled) bool { return e.twice })
+	if decisions = append(decisions, pages...); err != nil {
+		return decisions, err
+	}
+	guesses, err := g.askRepeats(ctx, command, "this failure may be why the script gave up, but the script made other changes after it, so it may have been dealt with",
+		func(e *recalled) bool { return e.guessed })
+	return append(decisions, guesses...), err
 }
 
-// askRepeats asks before the actions of finished steps are made again to bring a page back.
-func (g *Gate) askRepeats(ctx context.Context, command string) ([]string, error) {
-	const reason = "the browser's pages are gone, and to bring them back these finished actions must happen again"
-	actions := summariesOf(slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool { return !e.twice || e.gone }))
+// askRepeats asks, for a reason, before the changes that it picks are made a second time.
+func (g *Gate) askRepeats(ctx context.Context, command, reason string, picks func(*recalled) bool) ([]string, error) {
+	actions := summariesOf(slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool { return !picks(e) || e.gone }))
 	switch {
 	case actions == nil:
 		return nil, nil
 	case g.options.Answers.Again:
 	case g.options.Approver == nil:
-		stop := effect.Faultf(effect.KindWaiting, reason).Hintf("if that does no harm: %s --again", command)
+		stop := effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("if that does no harm: %s --again", command)
 		stop.Details = actions
 		return nil, stop
 	default:
@@ -185,6 +190,9 @@ func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
 func (g *Gate) askDoubts(ctx context.Context, command string) (decisions []string, err error) {
 	given := g.options.Answers
 	doubts := slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool {
+		if e.doubt && g.cutAppend(e.Key).Unfinished() { // what is missing of it is added
+			e.doubt, e.redo = false, true
+		}
 		return !e.doubt || e.gone || g.options.Undo && !strings.HasPrefix(e.Key, undoScope)
 	})
 	stop := effect.Faultf(effect.KindWaiting, "wfa cannot tell whether this happened, and does not guess").
@@ -235,6 +243,18 @@ func (a Answers) about(number string) Answer {
 		}
 	}
 	return ""
+}
+
+// explainRepeat gives a hint to a resumed script that has given up just as it did before.
+func (g *Gate) explainRepeat(err error) error {
+	if err == nil || g.past == nil {
+		return err
+	}
+	fault, before := g.maskFault(err), g.options.Follows.last.fault
+	if fault.Kind != effect.KindScript || fault.Hint != "" || before == nil || before.Error() != fault.Error() {
+		return err
+	}
+	return fault.Hintf("a resume replays most of what the run had read; to read it all again: wfa run %s", quote(g.plan.File))
 }
 
 // join adds the gate's run to its history, before it has any effect.

@@ -213,7 +213,7 @@ func (g *Gate) execute(ctx context.Context, program Program) (json.RawMessage, e
 	} else if g.undoFailure != nil {
 		g.warn("the undo did not finish: "+g.undoFailure.Error(), "try the rest again with: "+g.followUp())
 	}
-	return outputs, g.excuseDryRun(err)
+	return outputs, g.excuseDryRun(g.explainRepeat(err))
 }
 
 // Keep masks a JSON text, which may be nil, and writes it to a file of the run.

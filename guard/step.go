@@ -36,7 +36,7 @@ func Step(ctx context.Context, name string, o StepOptions, body func(context.Con
 	}
 	g := outer.gate
 	r := &stepRun{gate: g, outer: outer, options: o, body: body, place: effect.PlaceOf(ctx)}
-	r.name, r.depth = g.Mask(name), outer.depth()+1
+	r.name, r.depth = g.forRecord(name), outer.depth()+1
 	r.key = outer.next(stepSegment(r.name))
 	if outer.step == nil && !g.undoing {
 		r.item = g.enter(r.place, r.name)

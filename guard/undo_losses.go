@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
@@ -14,6 +14,7 @@ import (
 
 // An undo must not destroy the last copy of anything. A file that a run made may be a copy, or an archive, of
 // what the run removed or replaced later. So the file stays unless all of that has come back.
+// A file that the run made later may hold such data too, if the script had got data from something that is now gone.
 
 // hazard is an effect that may have destroyed data which wfa kept no copy of.
 type hazard struct {
@@ -30,7 +31,7 @@ func (c *call) sparing() bool {
 	return c.Request == nil && !c.Browser && !slices.ContainsFunc(c.Uses, func(use effect.Use) bool { return use.Kind != "channel" })
 }
 
-// hazardOf returns the hazard of an effect, or nil. fetched is set if the run had taken data from another machine before.
+// hazardOf returns the hazard of an effect, or nil. A change on another machine is one only if data has been fetched.
 func hazardOf(intent, outcome stores.Record, fetched bool) *hazard {
 	d := detailOf(intent)
 	if !d.Outward || d.Sparing || !isCommand(intent) && !fetched && !strings.HasPrefix(intent.Summary, http.MethodDelete+" ") {
@@ -45,52 +46,95 @@ func hazardOf(intent, outcome stores.Record, fetched bool) *hazard {
 	return h
 }
 
-// losses follows an undo, newest first, and knows what has not come back so far.
-type losses struct {
-	judge *judge
-	// undone has the steps whose undo functions have succeeded.
-	undone map[string]bool
-	// reason says why a file must stay. It is "" while nothing is lost.
-	reason string
-	// foreign is set if data may be lost that did not come from the run itself. Only then does the loss of its own files matter.
-	foreign bool
+// source is an effect that gave the script data.
+type source struct {
+	// intent counts the effects of the history from 1. path is set if the data came from a file, which was read at a time.
+	intent int
+	path   string
+	at     time.Time
 }
 
-// newLosses looks ahead over the reversals. A file that the run read and then lost may live on in one that it made later still.
-func newLosses(newestFirst []Reversal, undone map[string]bool, j *judge) *losses {
-	l := &losses{judge: j, undone: undone}
+// sourceOf returns the source that an effect is, if it is one.
+func sourceOf(intent, outcome stores.Record, number int) (source, bool) {
+	s := source{intent: number, at: intent.Time}
+	if path, read := strings.CutPrefix(intent.Summary, "read "); read {
+		s.path = path
+	} else if paths, copied := strings.CutPrefix(intent.Summary, "copy "); copied && intent.Call == "fs.copy" {
+		s.path, _, _ = strings.Cut(paths, " to ")
+	}
+	return s, s.path != "" || detailOf(outcome).Data || strings.Contains(intent.Summary, ", write ") // its output went to a file
+}
+
+// losses follows an undo, newest first, and knows what has not come back so far.
+type losses struct {
+	judge   *judge
+	sources []source
+	// undone has the steps whose undo functions have succeeded.
+	undone map[string]bool
+	// known and feared say why a file must stay: for something that is gone, and for a hazard. Each is "" until there is one.
+	known, feared string
+	// first is the reason for the history's earliest loss or hazard, and firstAt its effect. With none, the loss of the run's own files does not matter.
+	first   string
+	firstAt int
+}
+
+// newLosses looks ahead over the reversals, for the earliest loss. undoable has the steps that have an undo function.
+func newLosses(newestFirst []Reversal, sources []source, undone, undoable map[string]bool, j *judge) *losses {
+	l := &losses{judge: j, undone: undone, sources: sources}
 	for _, r := range newestFirst {
-		lost := r.Reason != "" && r.destroyedData() && !r.own
-		if l.foreign = l.foreign || lost || r.hazard != nil; !r.readBefore {
-			continue
-		}
-		if lost {
-			l.lose(j.relative(r.change.Path))
-		} else if r.hazard != nil && !withinAny(r.hazard.key, undone) {
-			l.loseRemoved(r.hazard)
+		if h := r.hazard; h != nil && !withinAny(h.key, undoable) {
+			l.first, l.firstAt = cmp.Or(l.removedBy(h), h.fear()), r.intent
+		} else if r.Reason != "" && r.destroyedData() && !r.own {
+			l.first, l.firstAt = remainsOf(j.relative(r.change.Path)), r.intent
 		}
 	}
 	return l
 }
 
-func (l *losses) lose(path string) {
-	l.reason = cmp.Or(l.reason, "it may hold all that is left of "+path)
+func remainsOf(path string) string { return "it may hold all that is left of " + path }
+
+func (h *hazard) fear() string {
+	return "wfa cannot tell what " + effect.Brief(h.summary) + " removed or replaced, and it may hold all that is left of that"
 }
 
-func (l *losses) loseRemoved(h *hazard) {
+// removedBy gives the reason for a file that a hazard removed and that is still gone, or "".
+func (l *losses) removedBy(h *hazard) string {
 	for _, path := range h.removed {
 		if _, err := os.Lstat(l.judge.absolute(path)); err != nil {
-			l.lose(path)
+			return remainsOf(path)
 		}
 	}
+	return ""
 }
 
 // forbids says why a reversal must not be made, or "".
 func (l *losses) forbids(r Reversal) string {
-	if r.change == nil || !r.change.Discards() {
+	c := r.change
+	switch {
+	case c == nil || !c.Discards():
 		return ""
+	case l.known != "":
+		return l.known
+	case l.feared != "" && (!c.Was.Exists || c.Appended):
+		return l.feared
+	// A file that was only rewritten, as a config is before it is checked, comes back if its content has no source that may be gone.
+	case !slices.ContainsFunc(l.sources, func(s source) bool { return s.intent <= r.intent && l.mayBeGone(s, c.Path) }):
+		return ""
+	case l.firstAt <= r.intent:
+		return cmp.Or(l.feared, l.first)
 	}
-	return l.reason
+	return l.feared
+}
+
+// mayBeGone reports whether a source may no longer have what it gave, apart from the file that is being restored.
+func (l *losses) mayBeGone(s source, restored string) bool {
+	if s.path == "" {
+		return true
+	}
+	path := realPath(l.judge.absolute(s.path))
+	info, err := os.Stat(path)
+	// A file's time comes from a coarser clock than a record's, and may lag behind it.
+	return path != restored && (err != nil || info.IsDir() || info.ModTime().After(s.at.Add(-50*time.Millisecond)))
 }
 
 // pass takes note of a reversal, which was made if reason is "". With foreseen set, the steps' undo functions have not really run.
@@ -98,15 +142,14 @@ func (l *losses) pass(r Reversal, reason string, foreseen bool) {
 	switch h := r.hazard; {
 	case h != nil && withinAny(h.key, l.undone):
 		if !foreseen {
-			l.loseRemoved(h)
+			l.known = cmp.Or(l.known, l.removedBy(h))
 		}
 	case h != nil:
-		l.loseRemoved(h)
-		l.reason = cmp.Or(l.reason, "wfa cannot tell what "+effect.Brief(h.summary)+" removed or replaced, and it may hold all that is left of that")
+		l.known, l.feared = cmp.Or(l.known, l.removedBy(h)), cmp.Or(l.feared, h.fear())
 	case r.step != "":
 		l.undone[r.id] = reason == ""
-	case reason != "" && r.destroyedData() && (!r.own || l.foreign):
-		l.lose(l.judge.relative(r.change.Path))
+	case reason != "" && r.destroyedData() && (!r.own || l.first != ""):
+		l.known = cmp.Or(l.known, remainsOf(l.judge.relative(r.change.Path)))
 	}
 }
 
@@ -116,29 +159,13 @@ func (r Reversal) destroyedData() bool {
 	return c != nil && c.From == "" && !c.Appended && c.Was.Size > 0
 }
 
-// markOrigins sets own and readBefore. intents gives the effects that the run began before each reversal.
-func markOrigins(oldestFirst []Reversal, intents []stores.Record) {
+// markOwn marks the changes that destroyed only what the run itself had put there.
+func markOwn(oldestFirst []Reversal) {
 	filled := map[string]bool{}
-	readAt := map[string]int{}
-	for i, intent := range slices.Backward(intents) {
-		if verb, _, _ := strings.Cut(intent.Summary, " "); verb != "write" && verb != "remove" {
-			for word := range strings.FieldsSeq(intent.Summary) {
-				readAt[filepath.Base(strings.Trim(word, `'",`))] = i + 1
-			}
-		}
-	}
-	// The effect that destroyed a file names it too, so the read must be an earlier one.
-	wasRead := func(r *Reversal, path string) bool {
-		words := strings.Fields(filepath.Base(path))
-		return len(words) > 0 && readAt[words[len(words)-1]] > 0 && readAt[words[len(words)-1]] < r.intent
-	}
 	for i := range oldestFirst {
-		r := &oldestFirst[i]
-		if c := r.change; c != nil {
-			r.own, r.readBefore = filled[c.Path], wasRead(r, c.Path)
+		if r, c := &oldestFirst[i], oldestFirst[i].change; c != nil {
+			r.own = filled[c.Path]
 			filled[c.Path] = c.From == "" && c.Now.Exists && (!c.Appended || !c.Was.Exists || r.own) || filled[c.From]
-		} else if r.hazard != nil {
-			r.readBefore = slices.ContainsFunc(r.hazard.removed, func(path string) bool { return wasRead(r, path) })
 		}
 	}
 }

@@ -34,8 +34,8 @@ type Reversal struct {
 	hazard *hazard
 	// intent counts, from 1, the effects that the history had begun, up to the one that made the change or the hazard.
 	intent int
-	// own marks a change that destroyed only what the run itself had put there, and readBefore one whose file the run had read.
-	own, readBefore bool
+	// own marks a change that destroyed only what the run itself had put there.
+	own bool
 }
 
 func (g *Guard) backups(run string) backup.Place {
@@ -98,19 +98,19 @@ func (g *Guard) reversals(runs []*pastRun, dir string) ([]Reversal, *losses, err
 		maps.Copy(again, ranAgain(run.records))
 	}
 	var list []Reversal
-	var intents []stores.Record
+	var seen effectsSeen
 	j, undone := &judge{dir: dir}, maps.Clone(done)
 	for _, run := range runs {
 		if run.start.Undoes {
 			continue
 		}
-		more, err := g.reversalsOf(run, j, undoable, &intents)
+		more, err := g.reversalsOf(run, j, undoable, &seen)
 		if err != nil {
 			return nil, nil, err
 		}
 		list = append(list, more...)
 	}
-	markOrigins(list, intents)
+	markOwn(list)
 	list = slices.DeleteFunc(list, func(r Reversal) bool {
 		passed := r.id != "" && done[r.id] // a resumed run passes its steps again
 		done[r.id] = true
@@ -118,11 +118,19 @@ func (g *Guard) reversals(runs []*pastRun, dir string) ([]Reversal, *losses, err
 	})
 	slices.Reverse(list)
 	foresee(list)
-	return list, newLosses(list, undone, j), nil
+	return list, newLosses(list, seen.sources, undone, undoable, j), nil
 }
 
-// reversalsOf lists those of one run, oldest first, and adds its intents to those of the history.
-func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, intents *[]stores.Record) (list []Reversal, err error) {
+// effectsSeen sums up the effects of a history so far.
+type effectsSeen struct {
+	count   int
+	sources []source
+	// fetched is set once data has come from anything but a file.
+	fetched bool
+}
+
+// reversalsOf lists those of one run, oldest first, and adds its effects to seen.
+func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, seen *effectsSeen) (list []Reversal, err error) {
 	changes, err := backup.Read(g.backups(run.ID))
 	noted := err == nil
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -139,7 +147,6 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, in
 	}
 	// Changes keep the order in which they were made, whichever task made them.
 	taken, begun := 0, map[string]int{}
-	fetched := slices.ContainsFunc(*intents, fetches)
 	// open has the hazards of the effects that have begun and not ended.
 	open := map[string]*hazard{}
 	endHazard := func(key string) {
@@ -160,9 +167,11 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, in
 		}
 		outcome, ended := outcomes[r.Key]
 		if r.Kind == stores.KindIntent {
-			*intents = append(*intents, r)
-			begun[r.Key], open[r.Key] = len(*intents), hazardOf(r, outcome, fetched)
-			fetched = fetched || fetches(r)
+			seen.count++
+			if s, is := sourceOf(r, outcome, seen.count); is {
+				seen.sources, seen.fetched = append(seen.sources, s), seen.fetched || s.path == ""
+			}
+			begun[r.Key], open[r.Key] = seen.count, hazardOf(r, outcome, seen.fetched)
 		}
 		switch {
 		case r.Kind == stores.KindStep && r.Status == stores.StatusSuccess && undoable[r.Key]:
@@ -188,12 +197,6 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, in
 		endHazard(key)
 	}
 	return list, nil
-}
-
-// fetches reports whether an effect may bring data from another machine.
-func fetches(intent stores.Record) bool {
-	module, _, _ := strings.Cut(intent.Call, ".")
-	return !slices.Contains([]string{"fs", "json", "csv", "yaml", "toml", "notify", consentCall}, module)
 }
 
 func isCommand(r stores.Record) bool { return strings.HasPrefix(r.Call, "shell.") }

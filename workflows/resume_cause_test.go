@@ -12,16 +12,17 @@ const marking = `workflow { allowed_reads = { "." }, allowed_writes = { "." } } 
 // Each script gives up, in words of its own, while the file "go" is missing and "in.json" is malformed.
 func TestResumeFindsTheCauseWhateverTheErrorSays(t *testing.T) {
 	for name, c := range map[string]struct{ script, marks string }{
-		"in a step":      {`step("s", function() if not pcall(fs.read, "go") then error("go") end end) mark("b")`, "b"},
-		"around a step":  {`if not pcall(step, "s", function() fs.read("go") end) then error("no") end mark("b")`, "b"},
-		"after a step":   {`assert(step("s", function() return (pcall(fs.read, "go")) end), "no") mark("b")`, "b"},
-		"after a change": {`step("s", function() if not pcall(fs.read, "go") then mark("!") error("no") end end) mark("b")`, "!b"},
-		"after a read":   {`local ok = pcall(fs.read, "go"); fs.read("job.lua"); assert(ok, "no") mark("b")`, "b"},
-		"as a table":     {`if not pcall(fs.read, "go") then mark("!") error({ message = "no" }) end mark("b")`, "!b"},
-		"not there":      {`if not fs.exists("go") then mark("!") error("no") end mark("b")`, "!b"},
-		"malformed":      {`if not pcall(json.read, "in.json") then mark("!") error("no") end mark("b")`, "!b"},
-		"in a task":      {`parallel.map({ 1, 2 }, function() if not pcall(fs.read, "go") then error("no") end end) mark("b")`, "b"},
-		"around tasks":   {`if not pcall(parallel.map, { 1, 2 }, function() fs.read("go") end) then mark("!") error("no") end mark("b")`, "!b"},
+		"in a step":       {`step("s", function() if not pcall(fs.read, "go") then error("go") end end) mark("b")`, "b"},
+		"around a step":   {`if not pcall(step, "s", function() fs.read("go") end) then error("no") end mark("b")`, "b"},
+		"after a step":    {`assert(step("s", function() return (pcall(fs.read, "go")) end), "no") mark("b")`, "b"},
+		"after a change":  {`step("s", function() if not pcall(fs.read, "go") then mark("!") error("no") end end) mark("b")`, "!b"},
+		"after a read":    {`local ok = pcall(fs.read, "go"); fs.read("job.lua"); assert(ok, "no") mark("b")`, "b"},
+		"an earlier read": {`local ready = fs.read("in.json"); fs.read("job.lua"); assert(ready == "{}", "no") mark("b")`, "b"},
+		"as a table":      {`if not pcall(fs.read, "go") then mark("!") error({ message = "no" }) end mark("b")`, "!b"},
+		"not there":       {`if not fs.exists("go") then mark("!") error("no") end mark("b")`, "!b"},
+		"malformed":       {`if not pcall(json.read, "in.json") then mark("!") error("no") end mark("b")`, "!b"},
+		"in a task":       {`parallel.map({ 1, 2 }, function() if not pcall(fs.read, "go") then error("no") end end) mark("b")`, "b"},
+		"around tasks":    {`if not pcall(parallel.map, { 1, 2 }, function() fs.read("go") end) then mark("!") error("no") end mark("b")`, "!b"},
 		"collected": {`local bad = 0; for _, f in ipairs{ "go", "job.lua", "./go" } do if not pcall(fs.read, f) then bad = bad + 1 end end;` +
 			`assert(bad == 0, "no") mark("b")`, "b"},
 		"an earlier failure stays":  {`local _, err = pcall(fs.read, "go"); mark(not err); local ok = pcall(fs.read, "./go"); assert(ok, tostring(err))`, "false"},
@@ -44,6 +45,19 @@ func TestResumeFindsTheCauseWhateverTheErrorSays(t *testing.T) {
 			p.wantMarks(c.marks)
 		})
 	}
+}
+
+func TestResumeAsksBeforeItRepeatsAChangeThatTheScriptMadeUpFor(t *testing.T) {
+	p := newPost(t, morning, "")
+	p.approve(marking + `if shell.run("echo -n a >> marks; test -e go", { check = false }).code ~= 0 then
+		  mark("!") error("no")
+		end`)
+	run := p.ends("no")(p.start())
+	p.write("go", "")
+	p.ends("may have been dealt with")(p.resume(run, guard.Answers{}))
+	p.wantMarks("a!")
+	p.ends("")(p.resume(run, guard.Answers{Again: true}))
+	p.wantMarks("a!a")
 }
 
 func TestResumeReplaysATimeoutThatWasCaught(t *testing.T) {

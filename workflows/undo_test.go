@@ -35,6 +35,8 @@ func TestUndoKeepsAFileUnlessAllThatWentAfterItIsBack(t *testing.T) {
 		"removed by its maker": {`shell.run("cat a.log && rm a.log", { stdout = "b" })`, "b", "all that is left of a.log"},
 		"appended":             {`fs.append("b", fs.read("a.log")) shell.run{ "rm", "a.log" }`, "b", "all that is left of a.log"},
 		"read, then removed":   {`local text = fs.read("a.log") shell.run{ "rm", "a.log" } fs.write("b", text)`, "b", "all that is left of a.log"},
+		"read, then emptied":   {`local text = fs.read("a.log") shell.run{ "truncate", "-s", "0", "a.log" } fs.write("b", text)`, "a.log b", "cannot tell what truncate"},
+		"printed and removed":  {`fs.append("b", shell.run("cat a.log && rm a.log").stdout)`, "b", "all that is left of a.log"},
 		"made afterwards":      {`shell.run{ "rm", "a.log" } fs.write("b", "done")`, "", ""},
 		"moved on":             {pack + `shell.run{ "rm", "a.log" } fs.move("b", "c")`, "b", "all that is left of a.log"},
 		"its step brings it back": {
@@ -75,5 +77,15 @@ func TestUndoKeepsACopyWhoseOriginalCannotComeBack(t *testing.T) {
 	p.ends("")(p.Undo(t.Context(), run.ID, workflows.UndoOptions{Agree: func(list []guard.Reversal) error { shown = list; return nil }}))
 	if p.text("a")+" "+p.text("b") != "newer precious" || shown[1].Reason != "it may hold all that is left of a" {
 		t.Errorf("left %q and %q, after showing %v", p.text("a"), p.text("b"), shown)
+	}
+}
+
+func TestUndoRestoresAConfigThatFailedItsCheck(t *testing.T) {
+	p := newPost(t, time.Now().Format(time.RFC3339), "")
+	p.write("conf", "good")
+	p.write("check.sh", "#!/bin/sh\nexit 1\n")
+	p.approve(`workflow { on_failure = "undo" } fs.write("conf", fs.read("conf") .. " no more") shell.run{ "./check.sh" }`)
+	if p.ends("exit code 1")(p.start()); p.text("conf") != "good" {
+		t.Errorf("the config is %q", p.text("conf"))
 	}
 }

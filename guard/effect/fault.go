@@ -106,13 +106,9 @@ const maxSuggested = 200
 
 // Brief shortens a summary for use inside a message.
 func Brief(summary string) string {
-	const most = 120
 	line, _, more := strings.Cut(summary, "\n")
-	if runes := []rune(line); len(runes) > most {
-		line, more = string(runes[:most]), true
-	}
 	if more {
 		line += "…"
 	}
-	return line
+	return Shorten(line, 121)
 }

@@ -18,15 +18,16 @@ const anywhere = `workflow { allowed_reads = { "." }, allowed_writes = { "." } }
 func TestAFileKeepsItsSecretWhenItIsWrittenBack(t *testing.T) {
 	const asText = `fs.write("f", (fs.read("f"):gsub("VERSION=1", "VERSION=2")))`
 	for name, c := range map[string]struct{ secret, file, script string }{
-		"as text":           {core, "VERSION=1\nKEY=§\n", asText},
-		"within a word":     {"postgres", "VERSION=1\nURL=§ql://db POSTGRES_DB=x Postgres\n", asText},
-		"awkward":           {awkward[1], "VERSION=1\nKEY=§\n", asText},
-		"overlapping":       {"abcabcabc", "VERSION=1 §abcabc", asText},
-		"encoded":           {core, "VERSION=1\n" + base64.StdEncoding.EncodeToString([]byte("me:"+core+"!")), asText},
-		"of many lines":     {"-----BEGIN-----\nfirst" + core + "\nsecond" + core, "VERSION=1\n§\n", asText},
-		"by words":          {core, "VERSION=1\nKEY=§\n", `local t = {} for k, v in fs.read("f"):gmatch("(%w+)=(%S+)") do t[k] = v end fs.write("f", "VERSION=2\nKEY=" .. t.KEY .. "\n")`},
-		"through cat":       {core, "VERSION=1\nKEY=§\n", `fs.write("f", (shell.run{ "cat", "f" }.stdout:gsub("VERSION=1", "VERSION=2")))`},
-		"emptied and grown": {core, "VERSION=1\nKEY=§\n", `local next = fs.lines("f") fs.write("f", "") for l in next do fs.append("f", l:gsub("VERSION=1", "VERSION=2") .. "\n") end`},
+		"as text":                             {core, "VERSION=1\nKEY=§\n", asText},
+		"within a word":                       {"postgres", "VERSION=1\nURL=§ql://db POSTGRES_DB=x Postgres\n", asText},
+		"with every digit and vowel replaced": {"tok_a1" + core, "VERSION=1\nKEY=§\n", `fs.write("f", (fs.read("f"):gsub("%d", "2"):gsub("[aeiou]", "-")))`},
+		"awkward":                             {awkward[1], "VERSION=1\nKEY=§\n", asText},
+		"overlapping":                         {"abcabcabc", "VERSION=1 §abcabc", asText},
+		"encoded":                             {core, "VERSION=1\n" + base64.StdEncoding.EncodeToString([]byte("me:"+core+"!")), asText},
+		"of many lines":                       {"-----BEGIN-----\nfirst" + core + "\nsecond" + core, "VERSION=1\n§\n", asText},
+		"by words":                            {core, "VERSION=1\nKEY=§\n", `local t = {} for k, v in fs.read("f"):gmatch("(%w+)=(%S+)") do t[k] = v end fs.write("f", "VERSION=2\nKEY=" .. t.KEY .. "\n")`},
+		"through cat":                         {core, "VERSION=1\nKEY=§\n", `fs.write("f", (shell.run{ "cat", "f" }.stdout:gsub("VERSION=1", "VERSION=2")))`},
+		"emptied and grown":                   {core, "VERSION=1\nKEY=§\n", `local next = fs.lines("f") fs.write("f", "") for l in next do fs.append("f", l:gsub("VERSION=1", "VERSION=2") .. "\n") end`},
 		"streamed": {core, "VERSION=1\nKEY=§\n" + strings.Repeat("padding\n", 200_000),
 			`local all = {} for l in fs.lines("f") do all[#all + 1] = l end all[1] = "VERSION=2" fs.write("f", table.concat(all, "\n") .. "\n")`},
 		"as JSON": {`a"b\c/` + core, `{"v":"VERSION=1","key":"a\"b\\c/` + core + `"}` + "\n", `local t = json.read("f") t.v = "VERSION=2" fs.write("f", json.encode(t) .. "\n")`},
@@ -55,7 +56,9 @@ func TestAMaskGoesNowhereElse(t *testing.T) {
 	start := fmt.Sprintf(`workflow { allowed_sites = { %[1]q }, allowed_writes = { "." }, allowed_commands = { "touch", "tee" } } local A, text = %[1]q, fs.read("f") `, site)
 	for _, call := range []string{
 		`fs.write("other", text)`, `fs.append("other", text)`, `json.write("other", { text })`, `csv.write("other", { { a = text } })`,
-		`fs.write("f", text:upper())`, `fs.write("f", text:sub(1, -4))`, `fs.write("other", encoding.base64(text))`, `fs.write("./" .. text, "x")`,
+		`fs.write("f", text:upper())`, `fs.write("f", text:lower())`, `fs.write("f", text:sub(1, 11))`, `fs.write("other", text:sub(-8))`,
+		`fs.write("f", (text:gsub("q", "k")))`,
+		`fs.write("f", text:sub(1, -4))`, `fs.write("other", encoding.base64(text))`, `fs.write("./" .. text, "x")`,
 		`state.set("k", text)`, `state.set("k", { text }, { now = true })`, `state.set(text, 1)`, `state.changed("k", text)`, `state.set("k", "` + core + `")`,
 		`state.set("k", "a-later-token") secret.wrap("a-later-token")`,
 		`http.get(A, { auth = { user = text } })`, `http.get(A, { headers = { [text:sub(5)] = "x" } })`, `shell.run({ "touch", "x" }, { cwd = text })`,

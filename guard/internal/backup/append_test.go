@@ -3,8 +3,11 @@ package backup
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/workflow-automator/wfa/guard/internal/safefile"
 )
@@ -96,5 +99,25 @@ func TestAppendsOfParallelTasksAreAllUndone(t *testing.T) {
 	tasks.Wait()
 	if got := k.undo(); got != "old\n" {
 		t.Errorf("left %q", got)
+	}
+}
+
+func TestWhatIsMissingOfAKilledAppend(t *testing.T) {
+	content := strings.Repeat("0123456789", 2000)
+	for _, c := range []struct {
+		added, missing string
+		unfinished     bool
+	}{
+		{"", content, true},
+		{content[:8192-3], content[8192-3:], true},
+		{content[:8192-3] + "9 is another's line\n", content[8192-3:], true},
+		{"0 is another's line\n", content, true},
+		{content, content, false},
+	} {
+		k := newKept(t, "old")
+		open := &Change{Path: k.path, Was: stateAt(k.path), Appended: true, Length: int64(len(content)), Sum: xxhash.Sum64String(content)}
+		if k.add(c.added); open.Unwritten(content) != c.missing || open.Unfinished() != c.unfinished {
+			t.Errorf("after %d bytes, %d are missing, want %d", len(c.added), len(open.Unwritten(content)), len(c.missing))
+		}
 	}
 }

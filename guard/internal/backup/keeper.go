@@ -44,6 +44,8 @@ type Change struct {
 	Sum uint64
 	// Appended marks content added to the end. Until that is done, Now is not set.
 	Appended bool
+	// Length is the size of that content.
+	Length int64
 	// Failed marks a change that was noted and then could not be made.
 	Failed bool
 	// Lost says why the earlier content was not kept.
@@ -298,7 +300,7 @@ func (k *Keeper) Append(key, path, content string, write func() (int, error)) er
 	}
 	k.appending.Lock()
 	defer k.appending.Unlock()
-	c := &Change{Key: key, Path: path, Was: stateAt(path), Appended: true, Sum: xxhash.Sum64String(content)}
+	c := &Change{Key: key, Path: path, Was: stateAt(path), Appended: true, Length: int64(len(content)), Sum: xxhash.Sum64String(content)}
 	if c.Was.Exists && !c.Was.Mode.IsRegular() {
 		_, err := write()
 		return err

@@ -117,17 +117,36 @@ func (c *Change) Discards() bool {
 	return c.From == "" && now.Size > 0 && (c.Now.Exists || c.Appended) && !c.Moot()
 }
 
-// Unwritten returns what is missing of content, if the change is an append of it that a kill cut short. Otherwise it returns all of it.
+// Unfinished reports whether the file has grown by less than an open append was to add. A nil Change is no append.
+func (c *Change) Unfinished() bool {
+	if c == nil {
+		return false
+	}
+	grown := stateAt(c.Path).Size - c.Was.Size
+	return grown >= 0 && grown < c.Length
+}
+
+// Unwritten returns content, less the start of it that an open append had already added.
 func (c *Change) Unwritten(content string) string {
-	written := stateAt(c.Path).Size - c.Was.Size
-	if !c.Appended || c.Now.Exists || written <= 0 || written >= int64(len(content)) || c.Sum != xxhash.Sum64String(content) {
+	const page = 4096 // a kill cuts a write at the end of one
+	if c == nil || content == "" || c.Sum != xxhash.Sum64String(content) {
 		return content
 	}
-	part := *c
-	if part.Sum = xxhash.Sum64String(content[:written]); part.holdsItsContent() {
-		return content[written:]
+	file, err := os.Open(c.Path)
+	if err != nil {
+		return content
 	}
-	return content
+	defer file.Close()
+	there := make([]byte, len(content))
+	read, _ := file.ReadAt(there, c.Was.Size)
+	same := 0
+	for same < read && there[same] == content[same] {
+		same++
+	}
+	if same < read { // another program has added to the file since, and may have started with the same bytes
+		same = max(0, same-int((c.Was.Size+int64(same))%page))
+	}
+	return content[same%len(content):]
 }
 
 // Reverse puts the path back as it was, or says why it was left alone.

@@ -35,21 +35,16 @@ var credentialPatterns = sync.OnceValue(func() (patterns []*regexp.Regexp) {
 
 // Addresses hides the passwords and tokens that are written in the addresses within a text, which no masker knows as secrets.
 func Addresses(text string) string {
+	if strings.Contains(text, "@tcp(") || strings.Contains(text, "@unix(") || strings.Contains(text, "curl ") {
+		text = hideAll(text, withoutScheme())
+	}
 	if !strings.Contains(text, "://") || !strings.ContainsAny(text, "@=") && !strings.Contains(text, "hook") && !strings.Contains(text, "Webhook") &&
 		!strings.Contains(text, "/bot") && !strings.Contains(text, "hc-ping") {
 		return text
 	}
 	return inAddress().ReplaceAllStringFunc(text, func(address string) string {
 		for _, pattern := range credentialPatterns() {
-			var b strings.Builder
-			done := 0
-			for _, at := range pattern.FindAllStringSubmatchIndex(address, -1) {
-				if credential(address[at[2]:at[3]]) {
-					b.WriteString(address[done:at[2]] + hiddenPart)
-					done = at[3]
-				}
-			}
-			address = b.String() + address[done:]
+			address = hideAll(address, pattern)
 		}
 		return address
 	})
@@ -59,4 +54,25 @@ func Addresses(text string) string {
 func credential(found string) bool {
 	return !strings.HasPrefix(found, "[secret ") && !strings.HasPrefix(found, "‹") && found != "*" &&
 		!strings.ContainsAny(found, "`;|") && !strings.HasPrefix(found, "$") && !strings.Contains(found, "$(") && !strings.Contains(found, "${")
+}
+
+// withoutScheme finds the password in an address of Go's MySQL driver, and in curl's option for a user.
+var withoutScheme = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\w:([^\s']+)@(?:tcp|unix)\(|\bcurl (?:[^|;&]* )?(?:-u|--user) '?[^\s:']+:(\[secret |[^\s']+)`)
+})
+
+// hideAll hides the group that matched, in each match of a pattern.
+func hideAll(text string, pattern *regexp.Regexp) string {
+	var b strings.Builder
+	done := 0
+	for _, at := range pattern.FindAllStringSubmatchIndex(text, -1) {
+		if at[2] < 0 {
+			at = at[2:]
+		}
+		if credential(text[at[2]:at[3]]) {
+			b.WriteString(text[done:at[2]] + hiddenPart)
+			done = at[3]
+		}
+	}
+	return b.String() + text[done:]
 }

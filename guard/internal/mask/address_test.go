@@ -21,7 +21,10 @@ func TestCredentialsInAddresses(t *testing.T) {
 		"POST https://hooks.slack.com/services/T01/B02/§abcDEF123§",
 		"POST https://discord.com/api/webhooks/123/§ab-CD_1§",
 		"POST https://api.telegram.org/bot123:§AAb-c§/sendMessage",
+		"migrate 'root:§pw§@tcp(db:3306)/shop'",
+		"curl -s -u ann:§pw§ https://example.com",
 		// These hold none.
+		"curl -u ann:[secret key] example.com | docker run -u 1000:1000 image",
 		"curl https://example.com/?key=$(whoami)&token=$TOKEN https://a:b;reboot;@example.com",
 		"GET https://example.com:8443/users/ann@example.com?author=ann&keyword=a&monkey=1&zipcode=1",
 		"ssh://git@example.com:22/a.git and mail ann@example.com, key=1",

@@ -2,27 +2,43 @@ package mask
 
 import (
 	"crypto/sha256"
-	"encoding/base32"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 )
 
 // People and records see a secret as "[secret NAME]". A script gets a token in its place, such as
-// "wfa3kq7vx2mbn4ryt51z". A token is one word, so it survives being split, quoted and encoded like the text around it.
-// It holds a nonce of the run, so no text from outside passes for one. It tells nothing of the secret's bytes.
+// "qZxJzQjXqJxZjQzXJqZxQjXz". A token is one word, so it survives being split, quoted and encoded like the text around
+// it. Its letters are rare ones, so that edits of digits and words leave it alone, and a piece of it can be recognised.
+// They come from the run's seed, so no text from outside passes for a token. They tell nothing of the secret's bytes.
 //
-// A token is the prefix, a number, the probe that spelling.go describes, and tokenEnd.
+// A token is two halves, with the probe that spelling.go describes between them.
 const (
-	tokenEnd = "z"
-	// nonceLength characters follow "wfa" in the prefix. The first headLength of the prefix identify a token that was altered.
-	nonceLength, headLength = 15, 10
-	maxProbe                = 32
+	halfLength = 12
+	// pieceLength letters of a token in a row show that a token was altered.
+	pieceLength = 7
+	maxProbe    = 32
 )
+
+func tokenLetter(c byte) bool {
+	return c|0x20 == 'q' || c|0x20 == 'x' || c|0x20 == 'z' || c|0x20 == 'j'
+}
+
+// lettersOf returns both halves of a token. No letter follows itself, and each half has both cases.
+func lettersOf(seed uint64, number int) string {
+	sum := sha256.Sum256(fmt.Append(nil, "mask ", seed, " ", number))
+	letters, at := make([]byte, 2*halfLength), 0
+	for i := range letters {
+		at = (at + 1 + int(sum[i])%3) % 4
+		if letters[i] = "qxzj"[at]; i%halfLength == 1 || i%halfLength > 1 && sum[i] >= 128 {
+			letters[i] ^= 0x20
+		}
+	}
+	return string(letters)
+}
 
 // ErrAltered reports a token that was cut, encoded or otherwise changed, so that its bytes cannot be put back.
 var ErrAltered = errors.New("a mask was altered")
@@ -38,19 +54,21 @@ type Token struct {
 	Files []string
 
 	// text is what was masked. It is "" for a recalled token whose secret is not known.
-	text     string
-	spelling spelling
-	recalled bool
+	text, letters string
+	spelling      spelling
+	recalled      bool
 }
 
 // tokens is the table of one run.
 type tokens struct {
 	// any is set once there is a token.
-	any    atomic.Bool
-	mu     sync.Mutex
-	prefix string
-	// altered finds the start of a token in the forms in which a secret is found.
-	altered  *Masker
+	any  atomic.Bool
+	mu   sync.Mutex
+	seed uint64
+	// byStart has the tokens by their first half. pieces and encoded find what is left of an altered one.
+	byStart  map[string]*Token
+	pieces   map[string]bool
+	encoded  *Masker
 	byNumber map[int]*Token
 	byText   map[tokenKey]*Token
 	last     int
@@ -62,23 +80,28 @@ type tokenKey struct {
 	silent bool
 }
 
-// Seed sets the nonce of the tokens, unless some have been made.
+// Seed sets what the letters of tokens come from, unless some have been made.
 func (m *Masker) Seed(seed uint64) {
 	if m.tokens != nil && m.tokens.any.Load() {
 		return
 	}
-	sum := sha256.Sum256(fmt.Append(nil, "mask ", seed))
-	m.tokens = &tokens{prefix: "wfa" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:nonceLength])}
+	m.tokens = &tokens{seed: seed}
 }
 
 // HasTokens reports whether a script may hold a token.
 func (m *Masker) HasTokens() bool { return m.tokens != nil && m.tokens.any.Load() }
 
 func (t *tokens) put(token *Token) {
-	if t.altered == nil {
-		t.altered, t.byNumber, t.byText = new(Masker), map[int]*Token{}, map[tokenKey]*Token{}
-		t.altered.Add("mask", t.prefix[:headLength])
+	if t.encoded == nil {
+		t.encoded, t.byNumber, t.byText = new(Masker), map[int]*Token{}, map[tokenKey]*Token{}
+		t.byStart, t.pieces = map[string]*Token{}, map[string]bool{}
 	}
+	token.letters = lettersOf(t.seed, token.Number)
+	t.byStart[token.letters[:halfLength]] = token
+	for i := range len(token.letters) - pieceLength + 1 {
+		t.pieces[token.letters[i:i+pieceLength]] = true
+	}
+	t.encoded.Add(altered, token.letters[:halfLength])
 	t.byNumber[token.Number], t.last = token, max(t.last, token.Number)
 	if token.text != "" {
 		t.byText[tokenKey{token.text, token.Silent}] = token
@@ -104,7 +127,7 @@ func (m *Masker) tokenFor(name, match string, skip int, silent bool, file string
 	if fresh {
 		t.unsaved = append(t.unsaved, token)
 	}
-	return t.prefix + strconv.Itoa(token.Number) + token.spelling.probe + tokenEnd
+	return token.letters[:halfLength] + token.spelling.probe + token.letters[halfLength:]
 }
 
 // Unsaved returns the tokens that were made, or seen in another file, since the last call.
@@ -169,7 +192,7 @@ type Piece struct {
 func (m *Masker) Split(s string) ([]Piece, error) {
 	pieces := m.split(s)
 	for _, p := range pieces {
-		if p.Name == "" && m.tokens.altered.Holds(p.Text) {
+		if p.Name == "" && m.tokens.showAltered(p.Text) != p.Text {
 			return nil, ErrAltered
 		}
 	}
@@ -187,22 +210,54 @@ func (m *Masker) split(s string) (pieces []Piece) {
 	t := m.tokens
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for from := 0; ; {
-		at := strings.Index(s[from:], t.prefix)
-		if at < 0 {
-			return append(pieces, Piece{Text: s})
+	done := 0
+	for at, run := 0, 0; at < len(s); at++ {
+		if run++; !tokenLetter(s[at]) {
+			run = 0
 		}
-		at, from = from+at, from+at+len(t.prefix)
-		body, _, ended := strings.Cut(s[from:min(len(s), from+maxProbe)], tokenEnd)
-		probe := strings.TrimLeft(body, "0123456789")
-		number, _ := strconv.Atoi(body[:len(body)-len(probe)])
-		if token := t.byNumber[number]; ended && token != nil {
-			pieces = append(pieces, Piece{Text: s[:at]}, Piece{
+		if run < halfLength {
+			continue
+		}
+		start, token := at+1-halfLength, t.byStart[s[at+1-halfLength:at+1]]
+		if token == nil {
+			continue
+		}
+		if probe, _, whole := strings.Cut(s[at+1:min(len(s), at+1+maxProbe+halfLength)], token.letters[halfLength:]); whole {
+			pieces = append(pieces, Piece{Text: s[done:start]}, Piece{
 				Text: token.spelling.respell(token.text, probe), Name: token.Name, Masked: token.text, Files: token.Files, Recalled: token.recalled, silent: token.Silent,
 			})
-			s, from = s[from+len(body)+len(tokenEnd):], 0
+			at, run = at+len(probe)+halfLength, 0
+			done = at + 1
 		}
 	}
+	return append(pieces, Piece{Text: s[done:]})
+}
+
+// altered is the name that people see for what is left of a token.
+const altered = "mask"
+
+// showAltered returns s, which holds no whole token, with a mask in place of any remains of one.
+func (t *tokens) showAltered(s string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var b strings.Builder
+	done := 0
+	for at, run := 0, 0; at < len(s); at++ {
+		if run++; !tokenLetter(s[at]) {
+			run = 0
+		}
+		if run >= pieceLength && t.pieces[s[at+1-pieceLength:at+1]] {
+			b.WriteString(s[done:at+1-run] + shownAs(altered))
+			for at+1 < len(s) && tokenLetter(s[at+1]) {
+				at++
+			}
+			done = at + 1
+		}
+	}
+	if done > 0 {
+		s = b.String() + s[done:]
+	}
+	return t.encoded.String(s)
 }
 
 // Show returns s with each token as people see it.
@@ -211,12 +266,12 @@ func (m *Masker) Show(s string) string {
 	if pieces == nil {
 		return s
 	} else if len(pieces) == 1 {
-		return m.tokens.altered.String(s)
+		return m.tokens.showAltered(s)
 	}
 	var b strings.Builder
 	for _, p := range pieces {
 		if p.Name == "" {
-			b.WriteString(m.tokens.altered.String(p.Text))
+			b.WriteString(m.tokens.showAltered(p.Text))
 		} else if !p.silent {
 			b.WriteString(shownAs(p.Name))
 		}

@@ -130,9 +130,6 @@ func (t partTable) decode(s string) effect.Text {
 
 // shown returns marked text as one short line for a message.
 func shown(s string) string {
-	s = partTable(nil).decode(s).String()
-	if runes := []rune(s); len(runes) > 200 {
-		s = string(runes[:200]) + "…"
-	}
+	s = effect.Shorten(partTable(nil).decode(s).String(), 201)
 	return strings.Join(strings.Fields(s), " ")
 }

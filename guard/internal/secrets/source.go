@@ -3,7 +3,6 @@
 package secrets
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -16,6 +15,7 @@ import (
 	"github.com/zalando/go-keyring"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 )
@@ -88,7 +88,7 @@ func (s Sources) readSource(ctx context.Context, source Source) (string, error) 
 		return "", errors.New(source.Env + " is not set")
 	case source.File != "":
 		data, err := os.ReadFile(s.Env.ExpandHome(source.File))
-		return string(bytes.TrimPrefix(data, []byte("\ufeff"))), err
+		return bom.Decode(string(data)), err
 	}
 	program := s.Env.ExpandHome(source.Command[0])
 	if !strings.Contains(program, "/") {
