@@ -12,12 +12,12 @@
 package stores
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores/audit"
 	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
@@ -38,10 +38,13 @@ type Store struct {
 
 // storeAt returns the store in dir without looking at it.
 func storeAt(dir string) (*Store, error) {
+	if err := badgerdb.CheckVersion(); err != nil {
+		return nil, effect.AsFault(err, effect.KindStorage)
+	}
 	dir, err := filepath.Abs(dir)
 	s := &Store{root: disk.Root(dir)}
 	s.History, s.Documents, s.journals = audit.New(s.root, s.upgrade), documents.New(s.root, s.upgrade), journal.In(s.root)
-	return s, cmp.Or(err, badgerdb.CheckVersion())
+	return s, err
 }
 
 // Open returns the store in dir, making it if need be.

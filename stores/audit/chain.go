@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"slices"
+	"time"
 
 	"github.com/workflow-automator/wfa/stores/internal/badgerdb"
 	"github.com/workflow-automator/wfa/stores/internal/disk"
@@ -71,6 +72,9 @@ func lastHead(volumes []badgerdb.Volume) (end head, err error) {
 	}
 	return end, err
 }
+
+// before reports whether every record up to this head is older than t.
+func (end *head) before(t time.Time) bool { return time.Unix(0, end.Latest).Before(t) }
 
 func (end *head) put(set badgerdb.Setter) error {
 	value, err := json.Marshal(end)

@@ -47,51 +47,6 @@ func (h *History) LastRuns(paths ...string) (map[string]Run, error) {
 	})
 }
 
-// RecentRuns returns the newest runs of several workflows by path, at most limit
-// of each and newest first. It opens each volume once for all of them.
-func (h *History) RecentRuns(paths []string, limit int) (map[string][]Run, error) {
-	recent := make(map[string][]Run, len(paths))
-	for _, path := range paths {
-		recent[path] = nil
-	}
-	add := func(path string, runs ...Run) {
-		runs = append(recent[path], runs...)
-		slices.SortFunc(runs, newestFirst)
-		recent[path] = runs[:min(len(runs), limit)]
-	}
-	return recent, h.withSnapshot(func(snap *snapshot) error {
-		err := snap.unfoldedRuns(func(r Run, _ *journal.Reader) {
-			if _, wanted := recent[r.Path]; wanted {
-				add(r.Path, r)
-			}
-		})
-		if err != nil {
-			return err
-		}
-		return snap.eachVolume(func(db *badgerdb.Reader, _ badgerdb.Volume) error {
-			end, err := readHead(db)
-			if err != nil {
-				return err
-			}
-			enough := disk.ErrStop
-			for _, path := range paths {
-				q := RunQuery{Path: path, Limit: limit}
-				if len(recent[path]) == limit {
-					if q.Since = recent[path][limit-1].Started; end.Latest < q.Since.UnixNano() {
-						continue
-					}
-				}
-				runs, err := q.search(db, snap.head.Seq)
-				if enough = nil; err != nil {
-					return err
-				}
-				add(path, runs...)
-			}
-			return enough
-		})
-	})
-}
-
 // LiveRuns returns the runs whose journals are still open, which may be so after their end.
 func LiveRuns(h *History) (live []Run, err error) {
 	err = h.withSnapshot(func(snap *snapshot) error {

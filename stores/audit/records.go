@@ -117,8 +117,9 @@ type pager struct {
 	tooOld bool
 }
 
-func (p *pager) load(db *badgerdb.Reader, from []byte) (err error) {
-	if p.tooOld, err = endsBefore(db, p.since); err != nil || p.tooOld {
+func (p *pager) load(db *badgerdb.Reader, from []byte) error {
+	end, err := readHead(db)
+	if p.tooOld = end.before(p.since); err != nil || p.tooOld {
 		return err
 	}
 	size := 0

@@ -54,44 +54,68 @@ func allows(wanted, value string) bool { return wanted == "" || wanted == value 
 
 // Runs lists runs, live ones included, by their start and newest first.
 func (h *History) Runs(q RunQuery) ([]Run, error) {
-	found := []Run{}
-	// trim keeps the newest. Once there are enough, nothing older can matter.
-	trim := func() {
-		slices.SortFunc(found, newestFirst)
-		if q.Limit > 0 && len(found) >= q.Limit {
-			found = found[:q.Limit]
-			q.Since = found[q.Limit-1].Started
-		}
+	found, err := h.runs([]RunQuery{q})
+	return append([]Run{}, found[0]...), err
+}
+
+// RecentRuns returns the newest runs of several workflows by path, at most limit of each and newest first.
+func (h *History) RecentRuns(paths []string, limit int) (map[string][]Run, error) {
+	queries, recent := make([]RunQuery, len(paths)), make(map[string][]Run, len(paths))
+	for i, path := range paths {
+		queries[i] = RunQuery{Path: path, Limit: limit}
 	}
+	found, err := h.runs(queries)
+	for i, path := range paths {
+		recent[path] = found[i]
+	}
+	return recent, err
+}
+
+// runs answers several queries, and opens each volume once for all of them.
+func (h *History) runs(queries []RunQuery) ([][]Run, error) {
+	found := make([][]Run, len(queries))
 	err := h.withSnapshot(func(snap *snapshot) error {
 		err := snap.unfoldedRuns(func(r Run, _ *journal.Reader) {
-			if q.matches(&r) {
-				found = append(found, r)
+			for i := range queries {
+				if queries[i].matches(&r) {
+					found[i] = append(found[i], r)
+				}
 			}
 		})
 		if err != nil {
 			return err
 		}
 		return snap.eachVolume(func(db *badgerdb.Reader, _ badgerdb.Volume) error {
-			if q.Limit > 0 {
-				trim()
+			end, err := readHead(db)
+			answered := disk.ErrStop
+			for i := 0; i < len(queries) && err == nil; i++ {
+				q := &queries[i]
+				// Once there are enough, nothing older can matter.
+				if q.Limit > 0 && len(found[i]) >= q.Limit {
+					found[i] = q.newest(found[i])
+					q.Since = found[i][q.Limit-1].Started
+				}
+				if !end.before(q.Since) {
+					var runs []Run
+					runs, err = q.search(db, snap.head.Seq)
+					found[i], answered = append(found[i], runs...), nil
+				}
 			}
-			if old, err := endsBefore(db, q.Since); err != nil || old {
-				return cmp.Or(err, disk.ErrStop)
-			}
-			runs, err := q.search(db, snap.head.Seq)
-			found = append(found, runs...)
-			return err
+			return cmp.Or(err, answered)
 		})
 	})
-	trim()
+	for i := range queries {
+		found[i] = queries[i].newest(found[i])
+	}
 	return found, err
 }
 
-// endsBefore reports whether all records of a volume and of those before it are older than t.
-func endsBefore(db *badgerdb.Reader, t time.Time) (bool, error) {
-	end, err := readHead(db)
-	return time.Unix(0, end.Latest).Before(t), err
+// newest sorts runs, and cuts them to the query's limit.
+func (q *RunQuery) newest(runs []Run) []Run {
+	if slices.SortFunc(runs, newestFirst); q.Limit > 0 && len(runs) > q.Limit {
+		return runs[:q.Limit]
+	}
+	return runs
 }
 
 // search returns the volume's newest matches among the runs that ended by the record through.
@@ -190,15 +214,26 @@ func (snap *snapshot) find(short string) (candidate, error) {
 			if _, exact := found[short]; exact {
 				return disk.ErrStop
 			}
+			note := func(order []byte) error {
+				w, err := rowAt(db, order)
+				found[w.ID] = candidate{row: w, in: v}
+				return err
+			}
+			// A whole id is no part of another, and one key is far cheaper to look for than a range.
+			if journal.IsID(short) {
+				order, err := db.Get(idKey(short))
+				if err != nil || order == nil {
+					return err
+				}
+				return cmp.Or(note(order), disk.ErrStop)
+			}
 			for _, prefix := range [][]byte{idKey(short), tailKey(short)} {
 				seen := 0
 				err := db.Scan(badgerdb.Range{Prefix: prefix}, func(_, order []byte) error {
 					if seen++; seen > shownCandidates {
 						return disk.ErrStop
 					}
-					w, err := rowAt(db, order)
-					found[w.ID] = candidate{row: w, in: v}
-					return err
+					return note(order)
 				})
 				if err != nil {
 					return err

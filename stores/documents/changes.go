@@ -102,13 +102,20 @@ func (db *DB) eachChange(acknowledged uint64, visit func(key, value string, dele
 }
 
 func (db *DB) readChanges(acknowledged uint64) (changeLog, error) {
-	all := changes{}
+	all, serial := changes{}, ""
 	log, err := db.eachChange(acknowledged, func(key, value string, deleted bool) {
-		if all[key] = nil; !deleted {
+		switch {
+		case deleted:
+			all[key] = nil
+		case key == serialKey && value != "": // every update has one, and only the last counts
+			serial = value
+		default:
 			all[key] = []byte(value)
 		}
 	})
-	log.changes = all
+	if log.changes = all; serial != "" {
+		all[serialKey] = []byte(serial)
+	}
 	return log, err
 }
 

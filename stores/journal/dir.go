@@ -44,6 +44,9 @@ func NewID(t time.Time) string {
 	return idTime(t) + "-" + string(tail[:])
 }
 
+// IsID reports whether text has the form of a whole id.
+func IsID(text string) bool { return len(text) == 16 && text[9] == '-' }
+
 // StartedBy picks the ids of runs that started at t or before.
 func StartedBy(t time.Time) func(id string) bool {
 	// '.' sorts just after the hyphen of an id, so the whole last millisecond is included.

@@ -1,7 +1,7 @@
 // Package badgerdb keeps keys and values in badger databases that many short-lived processes share.
 // It also notices when a file of a database is lost or changed, which badger does not.
 //
-// It is the only importer of badger. Of wfa it imports only stores/internal/disk and what that imports.
+// It is the only importer of badger. Of wfa it imports only stores/internal/disk and guard/effect/pinned.
 package badgerdb
 
 import (

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -17,6 +18,7 @@ import (
 	"github.com/dgraph-io/badger/v4/y"
 	"github.com/dgraph-io/ristretto/v2/z"
 
+	"github.com/workflow-automator/wfa/guard/effect/pinned"
 	"github.com/workflow-automator/wfa/stores/internal/disk"
 )
 
@@ -31,8 +33,17 @@ type Reader struct {
 	listed   map[string]fileSum
 	manifest badger.Manifest
 	mapped   [][]byte
-	all      []*table.Table
+	all      []*table.Table // newest first
 }
+
+// library is the badger whose formats this file knows. TestTablesReadWhatBadgerReads tries a new one.
+var library = pinned.Library{Module: "github.com/dgraph-io/badger/v4", Version: "v4.9.6", Layout: pinned.Layout("")}
+
+// CheckVersion fails if the program was built with another badger, as one that embeds wfa may be.
+var CheckVersion = sync.OnceValue(library.Check)
+
+// smallTable is the size up to which reading a table costs less than mapping it.
+const smallTable = 32 << 10
 
 // The bits of an entry's meta byte, which badger does not export.
 const (
@@ -60,12 +71,7 @@ func (r *Reader) open() error {
 		return err
 	}
 	for name, want := range r.listed {
-		if id, isTable := table.ParseFileID(name); isTable {
-			if _, inManifest := r.manifest.Tables[id]; inManifest {
-				continue
-			}
-		}
-		if name != badger.ManifestFilename {
+		if name != badger.ManifestFilename && (filepath.Ext(name) != ".sst" || r.leftover(name)) {
 			if err := want.checkFile(filepath.Join(r.dir, name), filepath.Ext(name) == ""); err != nil {
 				return err
 			}
@@ -76,6 +82,7 @@ func (r *Reader) open() error {
 			return err
 		}
 	}
+	slices.SortFunc(r.all, func(a, b *table.Table) int { return cmp.Compare(b.MaxVersion(), a.MaxVersion()) })
 	return nil
 }
 
@@ -124,11 +131,16 @@ func (r *Reader) addTable(file *os.File, size int64, want fileSum) (err error) {
 	if err := want.check(path, size, nil); err != nil || size == 0 {
 		return cmp.Or(err, disk.Damagef(path, "is empty"))
 	}
-	data, err := z.Mmap(file, false, size)
-	if err != nil {
-		return err
+	var data []byte
+	if size <= smallTable {
+		data = make([]byte, size)
+		_, err = file.ReadAt(data, 0)
+	} else if data, err = z.Mmap(file, false, size); err == nil {
+		r.mapped = append(r.mapped, data)
 	}
-	r.mapped = append(r.mapped, data)
+	if err != nil {
+		return disk.Unreadable(path, err)
+	}
 	if checks == checkFirst && crc32.Checksum(data[:want.size], y.CastagnoliCrcTable) != want.whole {
 		return disk.Damagef(path, "was changed or replaced")
 	}
@@ -157,12 +169,26 @@ func (r *Reader) close() {
 }
 
 // Get returns a copy of a value, or nil if there is none.
-func (r *Reader) Get(key []byte) (value []byte, err error) {
-	err = r.Scan(Range{Prefix: key, exact: true}, func(_, stored []byte) error {
-		value = append([]byte{}, stored...)
-		return disk.ErrStop
-	})
-	return value, err
+func (r *Reader) Get(key []byte) ([]byte, error) {
+	var damage error
+	hash, newest := y.Hash(key), y.KeyWithTs(key, math.MaxUint64)
+	// Tables are never merged, so the newest one that has the key has its value.
+	for _, t := range r.all {
+		if t.DoesNotHave(hash) {
+			continue
+		}
+		c := newCursor(t, false, &damage)
+		c.Seek(newest)
+		found := damage == nil && c.Valid() && y.SameKey(c.Key(), newest)
+		if found && c.Value().Meta&metaDeleted == 0 {
+			value, err := r.value(c.Value())
+			return append([]byte{}, value...), cmp.Or(err, c.Close())
+		}
+		if c.Close(); found || damage != nil {
+			break
+		}
+	}
+	return nil, damage
 }
 
 // Range chooses entries. An empty field chooses all.
@@ -172,7 +198,6 @@ type Range struct {
 	Reverse      bool
 	// Wanted picks keys before their values are read.
 	Wanted func(key []byte) bool
-	exact  bool // Prefix is the whole key
 }
 
 // Scan visits entries in order, until visit gives an error or [disk.ErrStop]. Key and value are valid only during the visit.
@@ -210,7 +235,7 @@ func (r *Reader) Scan(in Range, visit func(key, value []byte) error) error {
 				entry = it.Value()
 			}
 		}
-		if damage != nil || in.exact && len(key) > len(prefix) {
+		if damage != nil {
 			break
 		}
 		if entry.Meta&metaDeleted != 0 || in.Wanted != nil && !in.Wanted(key) {

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -92,12 +91,9 @@ func TestTablesReadWhatBadgerReads(t *testing.T) {
 	}
 }
 
-func TestAnotherBadgerIsRefused(t *testing.T) {
-	listed := must(exec.Command("go", "list", "-m", "-f", "{{.Version}}", module).Output())
-	for used, works := range map[string]bool{strings.TrimSpace(string(listed)): true, "v4.99.0": false} {
-		err := checkVersion(&debug.BuildInfo{Deps: []*debug.Module{{Path: module, Version: used}}})
-		if works != (err == nil) || err != nil && !strings.Contains(err.Error(), used) {
-			t.Errorf("%s: %v", used, err)
-		}
+func TestTheCheckNamesTheBadgerOfGoMod(t *testing.T) {
+	listed := must(exec.Command("go", "list", "-m", "-f", "{{.Version}}", library.Module).Output())
+	if err := CheckVersion(); err != nil || strings.TrimSpace(string(listed)) != library.Version {
+		t.Errorf("go.mod has %s: %v", listed, err)
 	}
 }
