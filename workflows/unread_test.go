@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
@@ -132,10 +133,10 @@ func TestRulesOfAnEarlierReleaseAreCheckedToo(t *testing.T) {
 	}
 	for path, lessons := range books {
 		book, _ := json.Marshal(map[string]any{"lessons": lessons})
-		p.check(store.Update(func(tx *stores.Tx) error { return tx.Put(stores.TableLearning, path+"\x00lessons\x00", book) }))
+		p.check(store.Documents.Update(func(tx *documents.Tx) error { return tx.Put(documents.Learning, path+"\x00lessons\x00", book) }))
 	}
-	p.check(store.Update(func(tx *stores.Tx) error {
-		return tx.Put(stores.TableLearning, "\x00lessons\x00"+dir+"/agent", []byte(`{"weeks":{"2650":{"through":"2026-12-13","written":true}}}`))
+	p.check(store.Documents.Update(func(tx *documents.Tx) error {
+		return tx.Put(documents.Learning, "\x00lessons\x00"+dir+"/agent", []byte(`{"weeks":{"2650":{"through":"2026-12-13","written":true}}}`))
 	}))
 	p.check(store.Close())
 	p.write("agent/AGENTS.md", "<!-- wfa:lessons:begin -->\n## Lessons learned\n\n"+section+"<!-- wfa:lessons:end -->\n")

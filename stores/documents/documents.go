@@ -1,6 +1,6 @@
 // Package documents keeps small values by key, such as approvals, schedules and state.
 //
-// [Get], [List] and [Put] read and write Go values as JSON. [DB.Update] changes several documents at once:
+// [Get], [Read], [List] and [Put] read and write Go values as JSON. [DB.Update] changes several documents at once:
 //
 //	err := db.Update(func(tx *documents.Tx) error {
 //		return cmp.Or(documents.Put(tx, documents.Approvals, path, approval), tx.Delete(documents.Pending, path))

@@ -17,11 +17,20 @@ type Source interface {
 
 // Get returns a document, or nil if there is none.
 func Get[T any](from Source, t Table, key string) (*T, error) {
-	data, err := from.Get(t, key)
-	if data == nil || err != nil {
+	value := new(T)
+	if found, err := Read(from, t, key, value); !found {
 		return nil, err
 	}
-	return decode[T](t, key, data)
+	return value, nil
+}
+
+// Read decodes a document over the defaults in the value that into points to, and reports whether it did.
+func Read(from Source, t Table, key string, into any) (found bool, err error) {
+	data, err := from.Get(t, key)
+	if data != nil && err == nil {
+		err = decode(t, key, data, into)
+	}
+	return data != nil && err == nil, err
 }
 
 // Entry is a document with its key, and the workflow's path with which that starts.
@@ -40,9 +49,8 @@ func List[T any](from Source, t Table, mark string) (all []Entry[T], err error) 
 	err = from.View(func(tx *Tx) error {
 		return tx.scan(t, "", wanted, func(key string, data []byte) error {
 			path, _, _ := strings.Cut(key, "\x00")
-			value, err := decode[T](t, key, data)
-			all = append(all, Entry[T]{key, path, value})
-			return err
+			all = append(all, Entry[T]{key, path, new(T)})
+			return decode(t, key, data, all[len(all)-1].Value)
 		})
 	})
 	if err != nil {
@@ -60,11 +68,10 @@ func Put(tx *Tx, t Table, key string, value any) error {
 	return tx.Put(t, key, data)
 }
 
-func decode[T any](t Table, key string, data []byte) (*T, error) {
-	value := new(T)
-	err := json.Unmarshal(data, value)
+func decode(t Table, key string, data []byte, into any) error {
+	err := json.Unmarshal(data, into)
 	if err == nil {
-		return value, nil
+		return nil
 	}
 	f := effect.Faultf(effect.KindStorage, "a stored record cannot be read: %s of %s: %v", t, strings.TrimSpace(strings.ReplaceAll(key, "\x00", " ")), err)
 	for category, tables := range categories() {
@@ -72,5 +79,5 @@ func decode[T any](t Table, key string, data []byte) (*T, error) {
 			f = f.Hintf("remove all of its kind with: wfa data purge %s", category)
 		}
 	}
-	return nil, f
+	return f
 }

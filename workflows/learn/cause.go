@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // maxCause is how many bytes of a message tell its cause.
@@ -106,8 +107,8 @@ func (l *Lesson) runRule(withCause bool) string {
 
 // Hint returns the lesson that the workflow at a canonical path has of a fault, or "". It reads one document.
 func Hint(store *stores.Store, path string, fault *effect.Fault) string {
-	data, _ := store.Get(stores.TableLearning, path+bookKey) // the fault is told either way
-	b, _ := decodeBook("", data)
+	var b book
+	_, _ = documents.Read(store.Documents, documents.Learning, path+bookKey, &b) // the fault is told either way
 	l := b.Lessons[lessonID(path, causeOf(fault.Message, fault.Code))]
 	if l == nil {
 		return ""

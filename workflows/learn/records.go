@@ -2,14 +2,12 @@ package learn
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 const (
@@ -51,19 +49,17 @@ type weekRecord struct {
 	Began   time.Time `json:"began,omitzero"`
 }
 
-func decodeBook(key string, data []byte) (*book, error) {
-	b := &book{key: key, Lessons: map[string]*Lesson{}, Forgotten: map[string]Date{}, Days: map[Date]dayRecord{}, Weeks: map[Week]*weekRecord{}}
-	return b, decode(data, b)
+// ready gives a new or stored book its key, and the maps that it lacks.
+func (b *book) ready(key string) *book {
+	b.key, b.Lessons, b.Forgotten, b.Days, b.Weeks = key, orEmpty(b.Lessons), orEmpty(b.Forgotten), orEmpty(b.Days), orEmpty(b.Weeks)
+	return b
 }
 
-func decode(data []byte, into any) error {
-	if data == nil {
-		return nil
+func orEmpty[K comparable, V any](m map[K]V) map[K]V {
+	if m == nil {
+		return map[K]V{}
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return effect.Faultf(effect.KindStorage, "the learning records cannot be read: %v", err).Hintf("remove them with: wfa data purge learning")
-	}
-	return nil
+	return m
 }
 
 func (b *book) add(lesson *Lesson) {
@@ -85,19 +81,10 @@ type records struct {
 
 func load(store *stores.Store, today Date) (*records, error) {
 	r := &records{store, map[string]*book{}}
-	err := store.View(func(tx *stores.Tx) (err error) {
-		for _, prefix := range []string{bookKey, "/"} {
-			for key, data := range tx.Scan(stores.TableLearning, prefix) {
-				if !strings.Contains(key, bookKey) {
-					continue
-				}
-				if r.books[key], err = decodeBook(key, data); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
+	stored, err := documents.List[book](store.Documents, documents.Learning, bookKey)
+	for _, e := range stored {
+		r.books[e.Key] = e.Value.ready(e.Key)
+	}
 	r.settle(today)
 	return r, err
 }
@@ -119,7 +106,7 @@ func (r *records) settle(today Date) {
 
 func (r *records) book(key string) *book {
 	if r.books[key] == nil {
-		r.books[key], _ = decodeBook(key, nil) // there is nothing to decode
+		r.books[key] = new(book).ready(key)
 	}
 	return r.books[key]
 }
@@ -135,9 +122,9 @@ func (r *records) touch(l *Lesson) *book {
 }
 
 // save writes the books that have changed and any further documents, all or nothing.
-func (r *records) save(documents map[string]any) error {
+func (r *records) save(further map[string]any) error {
 	all := map[string]any{}
-	maps.Copy(all, documents)
+	maps.Copy(all, further)
 	for key, b := range r.books {
 		if b.dirty {
 			all[key], b.dirty = b, false
@@ -146,10 +133,9 @@ func (r *records) save(documents map[string]any) error {
 	if len(all) == 0 {
 		return nil
 	}
-	return r.store.Update(func(tx *stores.Tx) error {
+	return r.store.Documents.Update(func(tx *documents.Tx) error {
 		for key, document := range all {
-			data, _ := json.Marshal(document) // plain data
-			if err := tx.Put(stores.TableLearning, key, data); err != nil {
+			if err := documents.Put(tx, documents.Learning, key, document); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,6 @@ package workshop
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 	ownActor = "wfa"
 )
 
-// record is a proposal as it is kept. Its texts are in stores.TableRevisions, so that listing reads none.
+// record is a proposal as it is kept. Its texts are in documents.Revisions, so that listing reads none.
 type record struct {
 	Proposal
 	// Serial orders an agent's proposals by when they were made, and Turn by when they were applied.
@@ -105,30 +105,12 @@ func (w *Workshop) withRecords(ctx context.Context, work func(*lockedRecords) er
 
 // load reads the records of every agent.
 func load(store *stores.Store) (all []*record, err error) {
-	err = store.View(func(tx *stores.Tx) error {
-		for _, prefix := range []string{proposalMark, "/"} {
-			for key, value := range tx.Scan(stores.TableLearning, prefix) {
-				if !strings.Contains(key, proposalMark) {
-					continue
-				}
-				r := new(record)
-				if err := decode(value, r); err != nil {
-					return err
-				}
-				all = append(all, r)
-			}
-		}
-		return nil
-	})
+	stored, err := documents.List[record](store.Documents, documents.Learning, proposalMark)
+	for _, e := range stored {
+		all = append(all, e.Value)
+	}
 	slices.SortStableFunc(all, func(a, b *record) int { return a.Serial - b.Serial })
 	return all, err
-}
-
-func decode(value []byte, into any) error {
-	if err := json.Unmarshal(value, into); err != nil {
-		return effect.Faultf(effect.KindStorage, "a record of the Workshop is missing or damaged").Hintf("start afresh with: wfa data purge learning")
-	}
-	return nil
 }
 
 // Agents returns the ids of all agents that have proposals, in order.
@@ -210,20 +192,16 @@ func (d *lockedRecords) move(r *record, status, action, reason string) error {
 
 // save keeps a record together with texts by their part, and then audits its new events.
 func (d *lockedRecords) save(r *record, parts map[string]any) error {
-	err := d.setup.Store.Update(func(tx *stores.Tx) error {
-		put := func(table stores.Table, key string, value any) error {
-			data, err := json.Marshal(value)
-			return cmp.Or(err, tx.Put(table, key, data))
-		}
-		if old, err := tx.Get(stores.TableLearning, r.key()); err != nil || old == nil && r.Audited > 0 {
+	err := d.setup.Store.Documents.Update(func(tx *documents.Tx) error {
+		if old, err := tx.Get(documents.Learning, r.key()); err != nil || old == nil && r.Audited > 0 {
 			return cmp.Or[error](err, usage("proposal %s has just been purged", r.ID))
 		}
 		for part, value := range parts {
-			if err := put(stores.TableRevisions, r.key()+"\x00"+part, value); err != nil {
+			if err := documents.Put(tx, documents.Revisions, r.key()+"\x00"+part, value); err != nil {
 				return err
 			}
 		}
-		return put(stores.TableLearning, r.key(), r)
+		return documents.Put(tx, documents.Learning, r.key(), r)
 	})
 	if err != nil {
 		return err
@@ -234,9 +212,11 @@ func (d *lockedRecords) save(r *record, parts map[string]any) error {
 
 // read decodes a part that was saved with a record.
 func (w *Workshop) read(r *record, part string, into any) error {
-	return w.setup.Store.View(func(tx *stores.Tx) error {
-		value, err := tx.Get(stores.TableRevisions, r.key()+"\x00"+part)
-		return cmp.Or(err, decode(value, into))
+	return w.setup.Store.Documents.View(func(tx *documents.Tx) error {
+		if found, err := documents.Read(tx, documents.Revisions, r.key()+"\x00"+part, into); found || err != nil {
+			return err
+		}
+		return effect.Faultf(effect.KindStorage, "a record of the Workshop is missing or damaged").Hintf("start afresh with: wfa data purge learning")
 	})
 }
 

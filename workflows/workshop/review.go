@@ -1,15 +1,14 @@
 package workshop
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 )
 
@@ -41,10 +40,7 @@ func (w *Workshop) bookmark() (b bookmark, newest string, err error) {
 	if err != nil || len(runs) == 0 {
 		return b, "", err
 	}
-	value, err := w.setup.Store.Get(stores.TableLearning, w.bookmarkKey())
-	if value != nil {
-		err = decode(value, &b)
-	}
+	_, err = documents.Read(w.setup.Store.Documents, documents.Learning, w.bookmarkKey(), &b)
 	return b, runs[0].ID + " " + runs[0].Status, err
 }
 
@@ -104,9 +100,8 @@ func (w *Workshop) Review(ctx context.Context) (*Review, error) {
 		b.Newest = newest
 	}
 	b.Proposals = nil
-	return &review, w.setup.Store.Update(func(tx *stores.Tx) error {
-		value, err := json.Marshal(b)
-		return cmp.Or(err, tx.Put(stores.TableLearning, w.bookmarkKey(), value))
+	return &review, w.setup.Store.Documents.Update(func(tx *documents.Tx) error {
+		return documents.Put(tx, documents.Learning, w.bookmarkKey(), b)
 	})
 }
 

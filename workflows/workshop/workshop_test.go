@@ -17,6 +17,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 func open(t testing.TB, home string) *Workshop {
@@ -194,11 +195,11 @@ func TestRivalsApplyOnce(t *testing.T) {
 func TestPendingLimit(t *testing.T) {
 	t.Parallel()
 	w := open(t, t.TempDir())
-	must(t, w.setup.Store.Update(func(tx *stores.Tx) error {
+	must(t, w.setup.Store.Documents.Update(func(tx *documents.Tx) error {
 		for i := range maxPending - 1 {
 			r := record{Proposal: Proposal{ID: fmt.Sprint("s", i), Name: fmt.Sprint("s", i), Agent: DefaultAgent, Status: Pending}}
 			value, _ := json.Marshal(r)
-			must(t, tx.Put(stores.TableLearning, r.key(), value))
+			must(t, tx.Put(documents.Learning, r.key(), value))
 		}
 		return nil
 	}))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // wantRevoked wants a run to have been refused for its approval.
@@ -104,7 +105,7 @@ func (l *lab) unnote(name string) {
 	store, err := stores.Open(data)
 	l.must(err)
 	defer store.Close()
-	l.must(store.Update(func(tx *stores.Tx) error { return tx.Delete(stores.TableApprovals, path+"\x00copies") }))
+	l.must(store.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Approvals, path+"\x00copies") }))
 }
 
 func revokingUnnoted(l *lab) {

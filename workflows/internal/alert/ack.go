@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // Ack acknowledges the alerts of the workflow at path, or for "" of all. That
@@ -67,8 +68,8 @@ func (sd *Sender) Unacknowledged() (open []Incident, err error) {
 }
 
 // Settled stops the escalation of what a new approval or a resume has settled.
-func Settled(tx *stores.Tx, path string) error {
-	if data, err := tx.Get(stores.TableSchedules, path+stateSuffix); data == nil {
+func Settled(tx *documents.Tx, path string) error {
+	if state, err := documents.Get[alertState](tx, documents.Schedules, path+stateSuffix); state == nil {
 		return err
 	}
 	_, err := editState(tx, path, func(state *alertState) {

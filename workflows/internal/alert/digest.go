@@ -8,7 +8,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/modules/notify"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // expiryNotice is how long before its end an approval is named in a digest.
@@ -55,7 +55,7 @@ func (sd *Sender) Digest(ctx context.Context) error {
 	if err := sd.Send(ctx, "", "", notify.Message{Title: "Approvals are about to expire", Text: text}); err != nil {
 		return err
 	}
-	return sd.Store.Update(func(tx *stores.Tx) error {
+	return sd.Store.Documents.Update(func(tx *documents.Tx) error {
 		for _, a := range ending {
 			if _, err := editState(tx, a.Path, func(state *alertState) { state.Expiry = a.Expires }); err != nil {
 				return err

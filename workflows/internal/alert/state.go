@@ -1,11 +1,9 @@
 package alert
 
 import (
-	"encoding/json"
-	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 const stateSuffix = "\x00alerts"
@@ -24,30 +22,27 @@ type alertState struct {
 	Expiry time.Time `json:"expiry,omitzero"`
 }
 
-func readState(data []byte, err error) (*alertState, error) {
+func readState(from documents.Source, path string) (*alertState, error) {
 	state := &alertState{Incidents: map[string]*Incident{}}
-	if data != nil && err == nil {
-		err = json.Unmarshal(data, state)
-	}
+	_, err := documents.Read(from, documents.Schedules, path+stateSuffix, state)
 	return state, err
 }
 
-func editState(tx *stores.Tx, path string, change func(*alertState)) (*alertState, error) {
-	state, err := readState(tx.Get(stores.TableSchedules, path+stateSuffix))
+func editState(tx *documents.Tx, path string, change func(*alertState)) (*alertState, error) {
+	state, err := readState(tx, path)
 	if err != nil {
 		return nil, err
 	}
 	change(state)
-	data, _ := json.Marshal(state)
-	return state, tx.Put(stores.TableSchedules, path+stateSuffix, data)
+	return state, documents.Put(tx, documents.Schedules, path+stateSuffix, state)
 }
 
 func (sd *Sender) read(path string) (*alertState, error) {
-	return readState(sd.Store.Get(stores.TableSchedules, path+stateSuffix))
+	return readState(sd.Store.Documents, path)
 }
 
 func (sd *Sender) edit(path string, change func(*alertState)) (state *alertState, err error) {
-	err = sd.Store.Update(func(tx *stores.Tx) error {
+	err = sd.Store.Documents.Update(func(tx *documents.Tx) error {
 		state, err = editState(tx, path, change)
 		return err
 	})
@@ -57,15 +52,9 @@ func (sd *Sender) edit(path string, change func(*alertState)) (state *alertState
 // states reads every state, by its workflow's path.
 func (sd *Sender) states() (map[string]*alertState, error) {
 	all := map[string]*alertState{}
-	err := sd.Store.View(func(tx *stores.Tx) (err error) {
-		for key, data := range tx.Scan(stores.TableSchedules, "") {
-			if path, ok := strings.CutSuffix(key, stateSuffix); ok {
-				if all[path], err = readState(data, nil); err != nil {
-					return err
-				}
-			}
-		}
-		return nil
-	})
+	stored, err := documents.List[alertState](sd.Store.Documents, documents.Schedules, stateSuffix)
+	for _, e := range stored {
+		all[e.Path] = e.Value
+	}
 	return all, err
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
@@ -75,7 +75,7 @@ func (r scheduleApproval) Grants() (grants guard.Grants) {
 }
 
 // Keep implements [guard.Rider].
-func (r scheduleApproval) Keep(tx *stores.Tx, _ *guard.Approval) error {
+func (r scheduleApproval) Keep(tx *documents.Tx, _ *guard.Approval) error {
 	return cmp.Or(r.parts.Timetables.Edit(tx, r.plan.Path, r.adopt), alert.Settled(tx, r.plan.Path))
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
@@ -44,7 +45,7 @@ func reportResumed(ctx context.Context, parts *engine.Parts, h *guard.History, r
 	}
 	entry, err := parts.Timetables.Resumed(t, h.Has, run)
 	if h.Last.Status == stores.StatusWaiting && len(parts.Config.Channels) > 0 {
-		err = cmp.Or(err, parts.Store.Update(func(tx *stores.Tx) error { return alert.Settled(tx, t.Path) }), parts.Alerts.Answered(t.Path))
+		err = cmp.Or(err, parts.Store.Documents.Update(func(tx *documents.Tx) error { return alert.Settled(tx, t.Path) }), parts.Alerts.Answered(t.Path))
 	}
 	if entry == nil {
 		return cmp.Or(err, reportManual(ctx, parts, h.First.Path, run, headless))
