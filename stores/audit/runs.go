@@ -200,7 +200,7 @@ func (h *History) Run(idOrShortForm string) (run Run, records []Record, err erro
 
 func (snap *snapshot) find(short string) (candidate, error) {
 	found, own := map[string]candidate{}, *snap
-	// A journal is named after its run, so a whole id spares the reading of the others.
+	// A journal is named after its run, so a whole id saves reading the others.
 	if at := slices.IndexFunc(snap.journals, func(j *journal.Reader) bool { return j.Name == short }); at >= 0 {
 		own.journals = snap.journals[at : at+1]
 	}

@@ -92,7 +92,8 @@ func (db *DB) Update(change func(*Tx) error) error {
 	return refusal
 }
 
-// transact needs the documents' lock.
+// transact calls use with the documents as they are now, and returns their log. It needs their lock.
+// What use writes goes into written, which is nil for a view.
 func (db *DB) transact(written changes, use func(*Tx)) (changeLog, error) {
 	acknowledged, err := db.readSerial()
 	if err != nil {

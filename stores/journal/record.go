@@ -50,7 +50,7 @@ type Record struct {
 	Kind     Kind      `json:"kind,omitempty"`
 	Run      string    `json:"run,omitempty"`
 	Workflow string    `json:"workflow,omitempty"`
-	// Path is the canonical path of the workflow. PurgeWorkflow finds records by it.
+	// Path is the canonical path of the workflow. The purge of a workflow finds records by it.
 	Path     string          `json:"path,omitempty"`
 	Actor    string          `json:"actor,omitempty"`
 	Key      string          `json:"key,omitempty"`

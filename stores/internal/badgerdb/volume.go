@@ -36,7 +36,7 @@ func (v Volume) Dir() string { return filepath.Join(v.folder.Dir, v.name()) }
 // Locked takes the shared lock, and calls use with the volume as it is by now. It does nothing if the volume was removed.
 func (v Volume) Locked(use func(Volume) error) error {
 	return v.folder.Locked(disk.Shared, func() error {
-		// A generation leaves the inventory before it is removed, so while it is listed nothing else needs a look.
+		// A generation leaves the inventory before it is removed, so one that is still listed is still there.
 		if v.listed != "" {
 			if listed, err := v.folder.readInventory(); err == nil && listed[v.Number] == (listing{v.generation, v.listed}) {
 				return use(v)
