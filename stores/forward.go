@@ -2,11 +2,11 @@ package stores
 
 import "github.com/workflow-automator/wfa/stores/documents"
 
-// Names from package documents, for callers that do not import it yet.
-type (
-	Tx    = documents.Tx
-	Table = documents.Table
-)
+// Tx is [documents.Tx], for callers that do not import that package yet. So is the rest of this file.
+type Tx = documents.Tx
+
+// Table is [documents.Table].
+type Table = documents.Table
 
 // The tables, and the limit of an update.
 const (

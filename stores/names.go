@@ -6,15 +6,21 @@ import (
 	"github.com/workflow-automator/wfa/stores/journal"
 )
 
-// The types that callers of a store use. Each is described in its own package.
 type (
-	Record   = journal.Record
-	Kind     = journal.Kind
-	Journal  = journal.Writer
-	Run      = audit.Run
+	// Record is one entry of the audit.
+	Record = journal.Record
+	// Kind says what a record tells of.
+	Kind = journal.Kind
+	// Journal adds to the records of one live run.
+	Journal = journal.Writer
+	// Run sums up a run.
+	Run = audit.Run
+	// RunQuery picks runs.
 	RunQuery = audit.RunQuery
-	Query    = audit.Query
-	Verdict  = audit.Verdict
+	// Query picks audit records.
+	Query = audit.Query
+	// Verdict is what Verify found.
+	Verdict = audit.Verdict
 )
 
 // The kinds of record, and the statuses of runs, steps and effects.
