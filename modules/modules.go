@@ -40,16 +40,17 @@ type Settings struct {
 }
 
 // Standard returns the built-in modules, in the order of the reference.
-func Standard(s Settings) []luart.Module {
+// The settings may be filled in later, before the first plan or run.
+func Standard(s *Settings) []luart.Module {
 	return slices.Concat(flow.Modules(), []luart.Module{
 		secret.Module(),
 		shell.Module(),
 		http.Module(),
 		fs.Module(),
 		browser.Module(),
-		notify.Module(s.Notify),
-		llm.Module(s.Models),
-		tool.Module(s.Tools),
+		notify.Module(&s.Notify),
+		llm.Module(&s.Models),
+		tool.Module(&s.Tools),
 		state.Module(),
 		json.Module(),
 		csv.Module(),

@@ -45,7 +45,8 @@ type Options struct {
 	// Home holds the config and the data. By default it is WFA_HOME or, without
 	// that, the user's config and state folders.
 	Home string
-	// Modules adds to the built-in ones.
+	// Modules adds to the built-in ones. Open decodes the config into the Settings of their
+	// kinds of resource, so each engine needs module values of its own.
 	Modules []luart.Module
 	// Approver answers for a person. With none, every run is headless.
 	Approver guard.Approver
@@ -70,6 +71,9 @@ type Engine struct{ parts *engine.Parts }
 
 // Open reads the config, and makes the data folder if need be.
 func Open(o Options) (*Engine, error) {
+	if err := luart.CheckBuild(); err != nil {
+		return nil, err
+	}
 	if o.Environ == nil {
 		o.Environ = os.Environ()
 	}
@@ -86,11 +90,7 @@ func Open(o Options) (*Engine, error) {
 	if parts.Folders, err = config.Locate(cmp.Or(o.Home, getenv("WFA_HOME")), getenv); err != nil {
 		return nil, err
 	}
-	if parts.Config, err = config.Load(parts.Folders.Config); err != nil {
-		return nil, err
-	}
-	parts.Config.AdoptKeys(getenv)
-	all, err := allModules(parts.Config, o.Modules)
+	all, err := configureModules(parts, o.Modules)
 	if err != nil {
 		return nil, err
 	}
@@ -140,14 +140,25 @@ func printer(w io.Writer) func(line string) {
 	}
 }
 
-func allModules(c *config.Config, extra []luart.Module) ([]luart.Module, error) {
-	all := modules.Standard(modules.Settings{Notify: c.Messages(), Models: c.LLM, Tools: c.Toolbox()})
+// configureModules reads the config, and returns all modules with their settings.
+// The modules are made first, because their kinds of resource say which tables the config may have.
+func configureModules(parts *engine.Parts, extra []luart.Module) (all []luart.Module, err error) {
+	var settings modules.Settings
+	all = modules.Standard(&settings)
 	for _, m := range extra {
 		if m.Name != "" && slices.ContainsFunc(all, func(other luart.Module) bool { return other.Name == m.Name }) {
 			return nil, effect.Faultf(effect.KindUsage, "there is already a module %q", m.Name)
 		}
 		all = append(all, m)
 	}
+	if parts.Settings.Kinds, err = engine.CollectKinds(all); err != nil {
+		return nil, err
+	}
+	if parts.Config, err = config.Load(parts.Folders.Config, parts.Settings.Kinds...); err != nil {
+		return nil, err
+	}
+	parts.Config.AdoptKeys(parts.Settings.Getenv)
+	settings = modules.Settings{Notify: parts.Config.Messages(), Models: parts.Config.LLM, Tools: parts.Config.Toolbox()}
 	return all, nil
 }
 

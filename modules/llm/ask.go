@@ -158,7 +158,7 @@ func (r request) pass(ctx context.Context, s Settings) (string, error) {
 		return "", err
 	}
 	name := cmp.Or(r.Model.String(), DefaultName)
-	r.secrets = s.Secrets(name)
+	r.secrets = s.Resource(name).Secrets
 	got, err := guard.Do(ctx, r, func(ctx context.Context, h *guard.Handles) (reply, error) {
 		to, err := s.route(name)
 		if err != nil {

@@ -39,7 +39,7 @@ func TestTheEnvironmentsKeyBelongsToOneAddress(t *testing.T) {
 			s.Adopt(func(variable string) string {
 				return map[string]string{"API_KEY": key, "BASE_URL": c.variable}[strings.TrimPrefix(variable, strings.ToUpper(name)+"_")]
 			})
-			if sent := s.Secrets("") != nil; sent != c.sent || s.Ready("") != nil {
+			if sent := s.Resource("").Secrets != nil; sent != c.sent || s.Ready("") != nil {
 				t.Errorf("%s, %+v: sent is %v, %v", name, c, sent, s.Ready(""))
 			}
 		}

@@ -10,11 +10,15 @@ import (
 	"github.com/workflow-automator/wfa/modules/internal/option"
 )
 
-// Module declares llm.
-func Module(s Settings) luart.Module {
+// Module declares llm. The settings may be filled in later, before the first plan or run.
+func Module(s *Settings) luart.Module {
 	return luart.Module{
 		Name: "llm",
 		Help: "Asks the language model that config.toml or an API key sets up. Each model is a grant.",
+		Kinds: []effect.ResourceKind{{
+			Name: Use, HeaderKey: "allowed_models", LiteralsGrant: true,
+			Lookup: func(name string) (effect.Resource, error) { return s.Resource(name), nil },
+		}},
 		Funcs: []luart.Func{luart.Declare("ask", luart.Doc{
 			Help: "Returns the model's answer: text or, with a schema, a table that fits it.",
 			More: "An answer that does not fit the schema is asked for once more. One that is cut off, refused or empty is an error of the kind `model`. " +
@@ -25,7 +29,7 @@ func Module(s Settings) luart.Module {
 })
 print(verdict.spam)`,
 		}, func(ctx context.Context, a askArgs) (luart.Value, error) {
-			answer, err := Ask(ctx, s, a.question())
+			answer, err := Ask(ctx, *s, a.question())
 			switch {
 			case err != nil || a.Schema.Text.Empty():
 				return luart.String(answer), err

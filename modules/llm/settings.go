@@ -74,12 +74,18 @@ func (s Settings) Ready(name string) error {
 	return err
 }
 
-// Secrets names the secrets that asking a model needs.
-func (s Settings) Secrets(name string) []string {
-	if r, _ := s.route(name); r.key != "" {
-		return []string{r.key}
+// Resource returns the address and the key of a model. It is empty if no model is set up,
+// so that a workflow can be planned and approved on a machine that has no key.
+func (s Settings) Resource(name string) effect.Resource {
+	to, err := s.route(name)
+	if err != nil {
+		return effect.Resource{}
 	}
-	return nil
+	r := effect.Resource{Hosts: []string{to.address.String()}}
+	if to.key != "" {
+		r.Secrets = []string{to.key}
+	}
+	return r
 }
 
 // route is the way to one model.

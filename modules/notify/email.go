@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"net/textproto"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/wneessen/go-mail"
@@ -26,8 +27,9 @@ const (
 )
 
 func email(c Channel) service {
+	_, port := c.security()
 	return service{
-		needs: "host from to", takes: "port tls user password_secret",
+		needs: "host from to", takes: "port tls user password_secret", address: net.JoinHostPort(c.Host, strconv.Itoa(port)),
 		hint: "host is the SMTP server, from an address, and to an address or a list of them", check: c.checkEmail,
 		limit: limit{maxText, 1, inBytes}, titles: true, maxFile: maxUpload, send: sendEmail,
 	}

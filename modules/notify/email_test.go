@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -156,7 +155,7 @@ func TestEmailOverTLS(t *testing.T) {
 			b.fails(`notify.send("a")`, "535")
 			b.hides(token)
 			b.env = []string{"WFA_SECRET_PASSWORD=correct-horse"}
-			b.settings = parse(t, fmt.Sprintf(emailConfig, pit.port, strings.Replace(config, "'token'", "'password'", 1)))
+			b.configure(emailConfig, pit.port, strings.Replace(config, "'token'", "'password'", 1))
 			b.must(`notify.send("a")`)
 			mail, _ := pit.latest()
 			equal(t, mail.Username, "me")

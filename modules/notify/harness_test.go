@@ -1,6 +1,7 @@
 package notify_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -19,7 +20,6 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
@@ -42,11 +42,10 @@ func parse(t *testing.T, config string) notify.Settings {
 
 // bench runs scripts through the real engine. The secret "token" is set.
 type bench struct {
-	t         *testing.T
-	dir, home string
-	settings  notify.Settings
-	env       []string
-	dry       bool
+	t             *testing.T
+	dir, home     string
+	env           []string
+	dry, headless bool
 	// onRetry, if set, is called before each pause between attempts.
 	onRetry func()
 	// The rest is of the last run.
@@ -58,11 +57,16 @@ type bench struct {
 
 func newBench(t *testing.T, config string, args ...any) *bench {
 	t.Helper()
-	b := &bench{t: t, dir: t.TempDir(), home: t.TempDir(), settings: parse(t, fmt.Sprintf(config, args...))}
-	if err := b.settings.Check(); err != nil {
-		t.Fatal(err)
-	}
+	b := &bench{t: t, dir: t.TempDir(), home: t.TempDir()}
+	b.configure(config, args...)
 	return b
+}
+
+func (b *bench) configure(config string, args ...any) {
+	b.t.Helper()
+	if err := os.WriteFile(filepath.Join(b.home, "config.toml"), fmt.Appendf(nil, config, args...), 0o600); err != nil {
+		b.t.Fatal(err)
+	}
 }
 
 func (b *bench) write(name, content string) {
@@ -74,12 +78,13 @@ func (b *bench) write(name, content string) {
 
 func (b *bench) run(source string) *effect.Fault {
 	b.t.Helper()
-	// The module takes another name, beside the one that the engine makes from its own config.
-	module := notify.Module(b.settings)
-	module.Name = "tested"
-	b.write("job.lua", strings.ReplaceAll(source, "notify.send", "tested.send"))
+	b.write("job.lua", source)
 	engine, err := workflows.Open(workflows.Options{
-		Home: b.home, Dir: b.dir, Modules: []luart.Module{module},
+		Home: b.home, Dir: b.dir,
+		// With a person at hand, a failed run sends no alert, so the mocks get only what the script sends.
+		Approver: guard.ApproverFunc(func(_ context.Context, q guard.Question) (guard.Answer, error) {
+			return "", fmt.Errorf("unexpected question: %s", q.Prompt)
+		}),
 		Environ: append([]string{"HOME=" + b.home, "WFA_SECRET_TOKEN=" + token}, b.env...),
 	})
 	if err != nil {
@@ -90,7 +95,7 @@ func (b *bench) run(source string) *effect.Fault {
 		return effect.AsFault(err, "")
 	}
 	b.said, b.audit = "", nil
-	options := workflows.RunOptions{Seal: b.plan.Seal, DryRun: b.dry, Observe: func(e guard.Event) {
+	options := workflows.RunOptions{Seal: b.plan.Seal, DryRun: b.dry, Headless: b.headless, Observe: func(e guard.Event) {
 		if b.said += e.Text + " " + e.Note + "\n"; e.Kind == guard.EventRetry && b.onRetry != nil {
 			b.onRetry()
 		}
@@ -130,7 +135,7 @@ func (b *bench) hides(secret string) {
 	b.t.Helper()
 	all := b.said + encode([]any{b.log, b.audit})
 	err := filepath.WalkDir(b.home, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
+		if err == nil && entry.Type().IsRegular() && entry.Name() != "config.toml" {
 			var data []byte
 			data, err = os.ReadFile(path)
 			all += string(data)

@@ -8,11 +8,17 @@ import (
 	"github.com/workflow-automator/wfa/luart"
 )
 
-// Module declares notify.
-func Module(s Settings) luart.Module {
+// Module declares notify. The settings may be filled in later, before the first plan or run.
+func Module(s *Settings) luart.Module {
 	return luart.Module{
 		Name: "notify",
 		Help: "Sends messages to the channels that config.toml sets up. With no channel set up, a message is printed and recorded.",
+		Kinds: []effect.ResourceKind{{
+			Name: Use, HeaderKey: "allowed_channels", LiteralsGrant: true,
+			// The only action has no name, so a channel is granted as a whole.
+			Actions: []effect.Action{{Phrase: "notify", Harm: effect.Changes}},
+			Lookup:  func(name string) (effect.Resource, error) { return s.Lookup(name) },
+		}},
 		Funcs: []luart.Func{luart.Declare("send", luart.Doc{
 			Help: "Sends a message, split to fit the service.",
 			More: "Every channel is tried, and the error names each that failed. A message that was turned away is repeated up to 3 times, " +
@@ -22,7 +28,7 @@ func Module(s Settings) luart.Module {
 			if _, err := a.Effect(); err != nil {
 				return struct{}{}, err
 			}
-			return struct{}{}, Send(ctx, s, Message{
+			return struct{}{}, Send(ctx, *s, Message{
 				Text: a.Text.String(), Title: a.Title.String(), Urgency: a.Urgency, Markup: a.Markup,
 				To: a.To.strings(), Attach: a.Attach.strings(),
 			})

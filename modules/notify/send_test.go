@@ -38,16 +38,19 @@ func TestRouting(t *testing.T) {
 	contains(t, encode(b.plan.Grants), "default", "oncall", "team")
 	equal(t, []string{team.took(t, 2, 2)[0].text("text"), oncall.took(t, 2, 2)[0].text("text")}, []string{"a", "b"})
 
-	b.fails(`notify.send("d", { to = { "oncal", "team" } })`, `unknown channel "oncal"`, `did you mean "oncall"?`)
+	// In a branch, an unknown channel does not stop the run before it starts.
+	b.fails(`if os.time() > 0 then notify.send("d", { to = { "oncal", "team" } }) end`, `unknown channel "oncal"`, `did you mean "oncall"?`)
 	team.took(t, 3, 3)
 
+	b.headless = true
 	b.fails(`notify.send("e", { to = ("llacno"):reverse() .. (os.time() > 0 and "" or "x") })`, "no grant")
 	equal(t, b.log.Error.Kind, effect.KindWaiting)
 	b.dry = true
 	b.must(`notify.send("f", { to = "oncall" })`)
 	oncall.took(t, 2, 2)
 
-	b.dry, b.settings.Default = false, ""
+	b.dry = false
+	b.configure(strings.Replace(twoHooks, `notify.default = "team"`, "", 1), team.url, oncall.url)
 	b.fails(`notify.send("g")`, "2 channels and no default")
 }
 
@@ -60,7 +63,7 @@ func TestOneFailingChannelStopsNoOther(t *testing.T) {
 	equal(t, b.log.Error.Code, 500)
 	team.took(t, 0, 1)
 	oncall.took(t, 1, 1)
-	b.fails(`notify.send("a", { to = { "team", "nobody" } })`, "404", `unknown channel "nobody"`)
+	b.fails(`if os.time() > 0 then notify.send("a", { to = { "team", "nobody" } }) end`, "404", `unknown channel "nobody"`)
 }
 
 func TestNoChannelPrintsAndRecords(t *testing.T) {
@@ -72,7 +75,7 @@ func TestNoChannelPrintsAndRecords(t *testing.T) {
 	kept, _ := os.ReadFile(b.log.OutputFile)
 	contains(t, string(kept), shown)
 	contains(t, encode(b.audit), "all is well", "printed")
-	b.must(notify.Module(b.settings).Funcs[0].Doc.Example)
+	b.must(notify.Module(nil).Funcs[0].Doc.Example)
 }
 
 func TestBadMessages(t *testing.T) {

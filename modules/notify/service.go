@@ -18,6 +18,10 @@ type service struct {
 	check func() error
 	// scheme is one that the url may have besides http and https.
 	scheme string
+	// address is where the service is, unless the channel's url says that.
+	address string
+	// otherHosts are those that it may connect to besides, such as for uploads.
+	otherHosts []string
 
 	limit limit
 	// pace is the pause between the parcels of a message.

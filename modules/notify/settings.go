@@ -98,10 +98,17 @@ func (s Settings) Resolve(name string) (string, error) {
 	return names[0], nil
 }
 
-// Secrets names the secrets that a channel, or [DefaultName], needs.
-func (s Settings) Secrets(channel string) []string {
-	name, _ := s.Resolve(channel)
-	return s.channel(name).secrets()
+// Lookup returns the hosts and secrets of a channel, or of [DefaultName].
+// With no channel set up, every name is accepted, because messages are then printed.
+func (s Settings) Lookup(name string) (effect.Resource, error) {
+	if len(s.Channels) == 0 {
+		return effect.Resource{}, nil
+	}
+	name, err := s.Resolve(name)
+	if err != nil {
+		return effect.Resource{}, err
+	}
+	return s.channel(name).resource(), nil
 }
 
 // channel fills in the gateway. The gateway's token never goes to a channel's own address.
@@ -117,6 +124,28 @@ func (s Settings) channel(name string) Channel {
 
 func (c Channel) secrets() []string {
 	return slices.DeleteFunc([]string{c.TokenSecret, c.URLSecret, c.PasswordSecret}, func(name string) bool { return name == "" })
+}
+
+// resource lists all that a channel connects to. base_url takes the place of the service's own address.
+func (c Channel) resource() effect.Resource {
+	r := effect.Resource{Secrets: c.secrets()}
+	build, ok := services()[c.Type]
+	if !ok {
+		return r
+	}
+	svc := build(c)
+	switch {
+	case c.BaseURL != "":
+		r.Hosts = []string{c.BaseURL}
+	case svc.address != "":
+		r.Hosts = []string{svc.address}
+	case c.URL != "":
+		r.Hosts = []string{c.URL}
+	case c.URLSecret != "":
+		r.HostSecrets = []string{c.URLSecret}
+	}
+	r.Hosts = append(r.Hosts, svc.otherHosts...)
+	return r
 }
 
 // recipients reads whichever of chat and to is set. It is nil for a value of the wrong type.

@@ -1,10 +1,12 @@
 package notify_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/notify"
 )
 
 func TestCheck(t *testing.T) {
@@ -44,11 +46,33 @@ func TestCheck(t *testing.T) {
 	contains(t, encode(parse(t, "notify.default = 'team'"+hooks).Check()), "rename")
 }
 
-func TestSecrets(t *testing.T) {
-	s := parse(t, `
-		notify.default = "claw"
-		gateway = { url = "http://h", token_secret = "gateway" }
-		channels.claw = { type = "openclaw", to = "a" }
-		channels.hook = { type = "webhook", url_secret = "u", token_secret = "t" }`)
-	equal(t, [][]string{s.Secrets("default"), s.Secrets("hook"), s.Secrets("none")}, [][]string{{"gateway"}, {"t", "u"}, {}})
+func TestTheHostsAndSecretsOfEachService(t *testing.T) {
+	const slackFiles = " https://files.slack.com https://files.slack-gov.com"
+	for channel, want := range map[string]string{ // hosts, secrets, and the secrets that hold a host
+		`"openclaw", to = "a"`:                                                  "[http://h] [gateway] []",
+		`"openclaw", to = "a", base_url = "http://own"`:                         "[http://own] [] []",
+		`"webhook", url_secret = "u", token_secret = "t"`:                       "[] [t u] [u]",
+		`"discord", url_secret = "u", base_url = "http://proxy"`:                "[http://proxy] [u] []",
+		`"teams", url = "https://t.example/in"`:                                 "[https://t.example/in] [] []",
+		`"telegram", token_secret = "t", chat = 1`:                              "[https://api.telegram.org] [t] []",
+		`"whatsapp", token_secret = "t", phone_number_id = "1", to = 2`:         "[https://graph.facebook.com] [t] []",
+		`"slack", url_secret = "u"`:                                             "[] [u] [u]",
+		`"slack", token_secret = "t", channel = "C"`:                            "[https://slack.com" + slackFiles + "] [t] []",
+		`"slack", token_secret = "t", channel = "C", base_url = "http://proxy"`: "[http://proxy" + slackFiles + "] [t] []",
+		`"email", host = "mx.example", user = "me", password_secret = "p"`:      "[mx.example:587] [p] []",
+		`"email", host = "::1"`:                                                 "[[::1]:25] [] []",
+		`"ntfy", url = "ntfy://ntfy.sh/topic"`:                                  "[ntfy://ntfy.sh/topic] [] []",
+		`"gotify", url_secret = "u"`:                                            "[] [u] [u]",
+		`"pushover", url_secret = "u"`:                                          "[https://api.pushover.net] [u] []",
+		`"pagerduty", url_secret = "u"`:                                         "[https://events.pagerduty.com] [u] [u]",
+	} {
+		s := parse(t, "gateway = { url = 'http://h', token_secret = 'gateway' }\nchannels.only = { type = "+channel+" }")
+		r, err := s.Lookup(notify.DefaultName)
+		if got := fmt.Sprint(r.Hosts, r.Secrets, r.HostSecrets); err != nil || got != want {
+			t.Errorf("%s: got %s, %v; want %s", channel, got, err, want)
+		}
+		if r, err := s.Lookup("none"); err == nil || len(r.Secrets) > 0 {
+			t.Errorf("an unknown channel gave %v", r)
+		}
+	}
 }

@@ -23,7 +23,11 @@ import (
 // It gets a client that only records, and what it worded goes through the gate.
 type relayed struct {
 	// form shows the service's URL.
-	form   string
+	form string
+	// address and otherHosts are as in [service].
+	address    string
+	otherHosts []string
+
 	limit  limit
 	titles bool
 	// markdown is set if the service always reads Markdown.
@@ -61,7 +65,7 @@ func gotifyService(c Channel) service {
 
 func pushoverService(c Channel) service {
 	return relayed{
-		form: "pushover://shoutrrr:TOKEN@USER_KEY", limit: limit{1024, 4, inUTF16}, titles: true,
+		form: "pushover://shoutrrr:TOKEN@USER_KEY", address: "https://api.pushover.net", limit: limit{1024, 4, inUTF16}, titles: true,
 		priority: "priority", levels: [4]string{"-1", "0", "1", "1"},
 		open: func() (types.Service, func(*client)) {
 			s := &pushover.Service{}
@@ -74,6 +78,7 @@ func pagerdutyService(c Channel) service {
 	return relayed{
 		form: "pagerduty:///INTEGRATION_KEY", limit: limit{1024, 1, inBytes}, // each part would open an incident
 		priority: "severity", levels: [4]string{"info", "warning", "error", "critical"},
+		otherHosts: []string{"https://events.pagerduty.com"}, // for a url that names no host
 		open: func() (types.Service, func(*client)) {
 			s := &pagerduty.Service{}
 			return s, s.SetHTTPClient
@@ -104,7 +109,7 @@ func rocketchatService(c Channel) service {
 func (r relayed) service(c Channel) service {
 	svc := service{
 		needs: "url|url_secret", takes: "base_url", hint: "the address has the form " + r.form, scheme: c.Type,
-		limit: r.limit, pace: 500 * time.Millisecond, titles: r.titles, send: r.send,
+		address: r.address, otherHosts: r.otherHosts, limit: r.limit, pace: 500 * time.Millisecond, titles: r.titles, send: r.send,
 	}
 	if c.URL != "" {
 		svc.check = func() error {

@@ -9,6 +9,8 @@ import (
 	"time"
 )
 
+const slackAddress = "https://slack.com"
+
 // slack is an incoming webhook if it has a url, and otherwise a bot.
 func slack(c Channel) service {
 	svc := service{
@@ -22,6 +24,8 @@ func slack(c Channel) service {
 	if c.URL == "" && c.URLSecret == "" {
 		svc.needs, svc.maxFile = "token_secret channel|chat|to", maxUpload
 		svc.send, svc.sendFile = sendSlack, sendSlackFile
+		// Slack's API names the address for each upload. It is on the first of these hosts, or for GovSlack on the second.
+		svc.address, svc.otherHosts = slackAddress, []string{"https://files.slack.com", "https://files.slack-gov.com"}
 	}
 	return svc
 }
@@ -73,7 +77,7 @@ type slackAnswer struct {
 
 func callSlack(ctx context.Context, l *line, method string, c content) (said slackAnswer, err error) {
 	// Slack's own clients take a base that ends in /api.
-	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(l.BaseURL, "https://slack.com"), "/"), "/api")
+	base := strings.TrimSuffix(strings.TrimRight(cmp.Or(l.BaseURL, slackAddress), "/"), "/api")
 	a, err := l.post(ctx, base+"/api/"+method, c.bearer(l.token))
 	if a.decode(&said); err != nil || a.ok() && said.OK {
 		return said, err

@@ -11,9 +11,11 @@ import (
 	"github.com/workflow-automator/wfa/modules/internal/exchange"
 )
 
+const telegramAddress = "https://api.telegram.org"
+
 func telegram(Channel) service {
 	return service{
-		needs: "token_secret chat|to", takes: "thread base_url",
+		needs: "token_secret chat|to", takes: "thread base_url", address: telegramAddress,
 		hint:  "token_secret names the secret that holds the bot's token, and chat is the chat's id",
 		limit: limit{4096, maxParts, inUTF16}, pace: time.Second, maxFile: maxUpload,
 		send: sendTelegram, sendFile: sendTelegramFile,
@@ -49,7 +51,7 @@ func sendTelegramFile(ctx context.Context, l *line, m Message, f file) error {
 }
 
 func callTelegram(ctx context.Context, l *line, method string, c content) (status int, err error) {
-	a, err := l.post(ctx, l.rebase("https://api.telegram.org/bot"+url.PathEscape(l.token)+"/"+method), c)
+	a, err := l.post(ctx, l.rebase(telegramAddress+"/bot"+url.PathEscape(l.token)+"/"+method), c)
 	if err != nil {
 		return 0, err
 	}

@@ -10,9 +10,11 @@ import (
 	"time"
 )
 
+const whatsAppAddress = "https://graph.facebook.com"
+
 func whatsapp(c Channel) service {
 	svc := service{
-		needs: "token_secret phone_number_id to|chat", takes: "template language api_version base_url",
+		needs: "token_secret phone_number_id to|chat", takes: "template language api_version base_url", address: whatsAppAddress,
 		hint:  "phone_number_id is the sender's id in the Cloud API, and to is the recipient's number",
 		limit: limit{4096 - fenceRoom, maxParts, inFence}, pace: time.Second, maxFile: maxUpload,
 		send: sendWhatsApp, sendFile: sendWhatsAppFile,
@@ -86,7 +88,7 @@ func whatsAppMessage(ctx context.Context, l *line, kind string, value object) er
 // callWhatsApp returns the id of an upload.
 func callWhatsApp(ctx context.Context, l *line, edge string, c content) (id string, err error) {
 	path := url.PathEscape(cmp.Or(l.APIVersion, "v23.0")) + "/" + url.PathEscape(l.PhoneNumberID) + "/" + edge
-	a, err := l.post(ctx, l.rebase("https://graph.facebook.com/"+path), c.bearer(l.token))
+	a, err := l.post(ctx, l.rebase(whatsAppAddress+"/"+path), c.bearer(l.token))
 	var said struct {
 		ID    string
 		Error struct {

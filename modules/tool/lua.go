@@ -9,11 +9,15 @@ import (
 	"github.com/workflow-automator/wfa/modules/http"
 )
 
-// Module declares tool.
-func Module(s Settings) luart.Module {
+// Module declares tool. The settings may be filled in later, before the first plan or run.
+func Module(s *Settings) luart.Module {
 	return luart.Module{
 		Name: "tool",
 		Help: "Calls the tools of the MCP servers and the OpenClaw gateway that config.toml sets up. Each tool is a grant.",
+		Kinds: []effect.ResourceKind{{
+			Name: Use, HeaderKey: "allowed_tools", LiteralsGrant: true,
+			Lookup: func(name string) (effect.Resource, error) { return s.Resource(name), nil },
+		}},
 		Funcs: []luart.Func{luart.Declare("call", luart.Doc{
 			Help: "Calls a tool, and returns its result.",
 			More: "An MCP tool gives its structured content, or else its text, or else the list of its parts. A gateway's tool gives its `result`. " +
@@ -21,7 +25,7 @@ func Module(s Settings) luart.Module {
 			Example: `local found = tool.call("github.search_issues", { query = "is:open label:bug" })
 print(json.encode(found))`,
 		}, func(ctx context.Context, a callArgs) (luart.Value, error) {
-			text, err := Call(ctx, s, a.request())
+			text, err := Call(ctx, *s, a.request())
 			if err != nil || text == "null" {
 				return luart.Value{}, err
 			}

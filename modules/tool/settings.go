@@ -81,14 +81,18 @@ func (s Settings) server(name string) (server Server, ok bool) {
 	return server, ok && dotted
 }
 
-// Secrets names the secrets that the config gives to a tool.
-func (s Settings) Secrets(name string) []string {
-	if server, ok := s.server(name); ok {
-		return server.secrets()
-	} else if s.Gateway.TokenSecret != "" {
-		return []string{s.Gateway.TokenSecret}
+// Resource returns the address and the secrets of a tool's server or gateway. It is empty if neither
+// is set up, so that a workflow can be planned and approved on a machine that lacks the tool.
+func (s Settings) Resource(name string) effect.Resource {
+	server, ok := s.server(name)
+	if !ok {
+		server = Server{URL: s.Gateway.URL, TokenSecret: s.Gateway.TokenSecret}
 	}
-	return nil
+	r := effect.Resource{Secrets: server.secrets()}
+	if server.URL != "" {
+		r.Hosts = []string{server.URL}
+	}
+	return r
 }
 
 // Ready returns why a call of the tool has nowhere to go, or nil if a server or the gateway would get it.

@@ -9,9 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/modules/notify"
-	"github.com/workflow-automator/wfa/modules/tool"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
@@ -77,12 +75,9 @@ func (sv *Service) secretsOf(t *timetable.Timetable) []string {
 	var names []string
 	channels := append(t.Routes.Channels(), notify.DefaultName)
 	if approval, _ := sv.parts.Guard.Approval(t.Path); approval != nil { // describe has read it
-		names, channels = approval.Grants.Values(guard.GrantSecret), append(channels, approval.Grants.Values(notify.Use)...)
-		for _, model := range approval.Grants.Values(llm.Use) {
-			names = append(names, sv.parts.Config.LLM.Secrets(model)...)
-		}
-		for _, name := range approval.Grants.Values(tool.Use) {
-			names = append(names, sv.parts.Config.Toolbox().Secrets(name)...)
+		names = approval.Grants.Values(guard.GrantSecret)
+		for _, grant := range approval.Grants {
+			names = append(names, sv.parts.SecretsOf(grant.Kind, grant.Value)...)
 		}
 	}
 	for _, entry := range t.Entries {
@@ -91,7 +86,7 @@ func (sv *Service) secretsOf(t *timetable.Timetable) []string {
 		}
 	}
 	for _, channel := range channels {
-		names = append(names, sv.parts.Alerts.Channels.Secrets(channel)...)
+		names = append(names, sv.parts.SecretsOf(notify.Use, channel)...)
 	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), guard.IsWrapped)

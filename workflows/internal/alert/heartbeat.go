@@ -12,7 +12,8 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
-const heartbeatUse = "heartbeat"
+// HeartbeatKind is the kind under which the monitor is granted.
+const HeartbeatKind = "heartbeat"
 
 // Heartbeat is an address, or the name of a secret that holds one, whose monitor notices when it is no longer fetched.
 type Heartbeat struct {
@@ -23,20 +24,23 @@ type Heartbeat struct {
 
 // Effect implements [effect.Describer].
 func (b Heartbeat) Effect() (effect.Effect, error) {
-	use := effect.Use{Kind: heartbeatUse, Name: effect.Plain("monitor"), Secrets: []string{b.Secret}}
+	use := effect.Use{Kind: HeartbeatKind, Name: effect.Plain("monitor"), Hosts: []string{b.URL}}
+	if b.Secret != "" {
+		use.Hosts, use.Secrets, use.HostSecrets = nil, []string{b.Secret}, []string{b.Secret}
+	}
 	return effect.Effect{Call: "heartbeat", Uses: []effect.Use{use}, Timeout: 10 * time.Second}, nil
 }
 
 // Beat fetches the heartbeat's address if all is well. If not, it tells the monitor so, or else stays silent.
 func (sd *Sender) Beat(ctx context.Context, b Heartbeat) error {
-	return sd.Guard.System(ctx, "", "", guard.Grants{{Kind: heartbeatUse, Value: "monitor"}}, func(ctx context.Context) error {
+	return sd.Guard.System(ctx, "", "", guard.Grants{{Kind: HeartbeatKind, Value: "monitor"}}, func(ctx context.Context) error {
 		_, err := guard.Do(ctx, b, b.fetch)
 		return err
 	})
 }
 
 func (b Heartbeat) fetch(ctx context.Context, h *guard.Handles) (int, error) {
-	service, err := h.Service(heartbeatUse, "monitor")
+	service, err := h.Service(HeartbeatKind, "monitor")
 	if err == nil && b.Secret != "" {
 		b.URL, err = service.Secret(b.Secret)
 	}

@@ -2,7 +2,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io/fs"
@@ -16,11 +15,10 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/effect/bom"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/modules/tool"
@@ -146,7 +144,8 @@ func (s *Size) UnmarshalText(text []byte) error {
 }
 
 // Load reads the file at path. With no file, all settings have their defaults.
-func Load(path string) (*Config, error) {
+// The table of each kind of resource is decoded into that kind's Settings.
+func Load(path string, kinds ...effect.ResourceKind) (*Config, error) {
 	const week, month = 7 * 24 * time.Hour, 30 * 24 * time.Hour
 	c := &Config{}
 	c.Approvals.TTL.Duration, c.Approvals.AllowSeal, c.Runs.KeepOutput.Duration = month, true, month
@@ -160,17 +159,15 @@ func Load(path string) (*Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return c, nil
 	}
+	tables := tablesOf(c, kinds)
 	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		err = tables.decode(bom.Decode(string(data)))
 	}
 	if err == nil {
-		err = toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(c)
-	}
-	if err == nil {
-		err = c.check()
+		err = cmp.Or(c.check(), checkSettings(kinds))
 	}
 	if err != nil {
-		fault := explain(err)
+		fault := explain(err, tables.layout())
 		fault.File = path
 		return nil, fault
 	}
@@ -232,12 +229,12 @@ func (c *Config) check() error {
 const secretsHint = `the file holds a secret's source, never its value: name = { env = "…" }, { file = "…" } or { command = ["…"] }`
 
 // explain words a decoding error. It quotes no line, which might hold a secret.
-func explain(err error) *effect.Fault {
+func explain(err error, layout reflect.Type) *effect.Fault {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		key := strict.Errors[0].Key()
 		fault := effect.Faultf(effect.KindUsage, "unknown setting %q", strings.Join(key, "."))
 		fault.Line, _ = strict.Errors[0].Position()
-		fault.Hint = suggestKey(reflect.TypeFor[Config](), key)
+		fault.Hint = suggestKey(layout, key)
 		return fault
 	}
 	fault := effect.AsFault(err, effect.KindUsage)
@@ -268,21 +265,26 @@ func suggestKey(t reflect.Type, key []string) string {
 	if len(key) == 0 {
 		return ""
 	}
-	if t.Kind() == reflect.Map {
+	switch t.Kind() {
+	case reflect.Map:
 		return suggestKey(t.Elem(), key[1:])
+	case reflect.Pointer, reflect.Slice:
+		return suggestKey(t.Elem(), key)
 	}
 	if t.Kind() != reflect.Struct {
 		return ""
 	}
 	var names []string
-	for field := range t.Fields() {
-		name := field.Tag.Get("toml")
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		if name == "-" || !field.IsExported() || field.Anonymous && name == "" {
+			continue
+		}
+		name = cmp.Or(name, strings.ToLower(field.Name))
 		if strings.EqualFold(name, key[0]) {
 			return suggestKey(field.Type, key[1:])
 		}
-		if field.IsExported() {
-			names = append(names, name)
-		}
+		names = append(names, name)
 	}
 	return cmp.Or(effect.Suggest(key[0], names), "the settings here are "+strings.Join(names, ", "))
 }

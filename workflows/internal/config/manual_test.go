@@ -53,7 +53,8 @@ func TestTheManualGivesTheDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	// Nothing and an empty list are the same, and the sandbox has the default of its memory.
+	// Nothing and an empty list are the same, and the sandbox and the guard have the defaults of memory and output.
+	want.Runs.MaxOutput.Bytes = 16 << 20
 	got.Guard.SensitiveSites, got.Secrets, want.Runs.MaxMemory.Bytes = nil, nil, 1<<30
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("the manual has\n%+v\nand the defaults are\n%+v", got, want)

@@ -126,7 +126,7 @@ func checkChannels(ctx context.Context, parts *engine.Parts) Checkup {
 		return Checkup{"channels", Limited, "none is set up, so nobody will hear of a failure", "add one under [channels] in " + parts.Folders.Config}
 	}
 	for _, name := range names {
-		for _, secret := range parts.Alerts.Channels.Secrets(name) {
+		for _, secret := range parts.SecretsOf(notify.Use, name) {
 			if _, err := parts.Guard.ReadSecret(ctx, secret); err != nil {
 				check := broken("channels", err)
 				check.Detail = name + ": " + check.Detail

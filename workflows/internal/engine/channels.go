@@ -17,10 +17,8 @@ func (parts *Parts) VetRoutes(h workflow.Header) error {
 // VetChannels refuses a name that is no channel, unless the config has none at all.
 func (parts *Parts) VetChannels(names ...string) error {
 	for _, name := range names {
-		if _, err := parts.Alerts.Channels.Resolve(name); err != nil && name != "" && len(parts.Config.Channels) > 0 {
-			fault := effect.AsFault(err, effect.KindUsage)
-			fault.Kind = effect.KindUsage
-			return fault
+		if _, err := parts.Alerts.Channels.Lookup(name); err != nil && name != "" {
+			return err
 		}
 	}
 	return nil
@@ -31,5 +29,5 @@ func (parts *Parts) LookUpUse(kind, name string) (secrets []string, err error) {
 	if kind != notify.Use {
 		return nil, nil
 	}
-	return parts.Alerts.Channels.Secrets(name), parts.VetChannels(name)
+	return parts.SecretsOf(kind, name), parts.VetChannels(name)
 }

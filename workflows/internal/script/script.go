@@ -58,7 +58,7 @@ func (rt Runtime) Load(src workflow.Source, globals ...string) (*Script, error) 
 	for _, source := range survey.Sources {
 		s.outline.Sources = append(s.outline.Sources, guard.Source(source))
 	}
-	s.outline.Header, err = workflow.ReadHeader(survey.Header, main.Name, survey.HeaderLines)
+	s.outline.Header, err = workflow.ReadHeader(survey.Header, main.Name, survey.HeaderLines, rt.Modules...)
 	return s, err
 }
 
@@ -66,7 +66,7 @@ func (rt Runtime) Load(src workflow.Source, globals ...string) (*Script, error) 
 func (s *Script) Overlook() {
 	header, sound := s.survey.Header, luart.NewObject(0)
 	read := func(table luart.Value) bool {
-		_, err := workflow.ReadHeader(table, s.main.Name, s.survey.HeaderLines)
+		_, err := workflow.ReadHeader(table, s.main.Name, s.survey.HeaderLines, s.runtime.Modules...)
 		if err != nil {
 			s.outline.Problems = append(s.outline.Problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax)})
 		}
@@ -79,7 +79,7 @@ func (s *Script) Overlook() {
 			sound.Set(key, value)
 		}
 	}
-	s.outline.Header, _ = workflow.ReadHeader(sound, s.main.Name, s.survey.HeaderLines) // each key has passed
+	s.outline.Header, _ = workflow.ReadHeader(sound, s.main.Name, s.survey.HeaderLines, s.runtime.Modules...) // each key has passed
 }
 
 // Main is the script's own file.

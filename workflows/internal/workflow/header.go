@@ -1,6 +1,9 @@
 package workflow
 
 import (
+	"cmp"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -36,6 +39,9 @@ type Header struct {
 	MaxSessionAgeDays float64          `opt:"max_session_age_days" help:"how long a person's browser login counts; 7 by default"`
 	ClearSession      bool             `opt:"clear_session" help:"wipes the browser's profile after each run"`
 
+	// resources has the lists of the modules' kinds of resource, by their keys.
+	resources map[string][]string
+
 	file  string
 	lines map[string]int
 	zone  *time.Location
@@ -52,18 +58,55 @@ func (n *Names) UnmarshalLua(v luart.Value) error {
 	return luart.Unpack(v, (*[]string)(n))
 }
 
+// ResourceLists describes the keys that the modules' kinds of resource add to the header.
+func ResourceLists(modules []luart.Module) (lists []luart.Field) {
+	for _, m := range modules {
+		for _, kind := range m.Kinds {
+			if kind.HeaderKey != "" {
+				lists = append(lists, luart.Field{Name: kind.HeaderKey, Type: "string[]", Help: listHelp(kind), Optional: true})
+			}
+		}
+	}
+	return lists
+}
+
+func listHelp(kind effect.ResourceKind) string {
+	help := "each entry grants one " + kind.Name
+	if kind.Parse != nil {
+		return help
+	} else if len(kind.Actions) < 2 {
+		return help + ", by its name"
+	}
+	var actions []string
+	for _, action := range kind.Actions {
+		actions = append(actions, action.Name)
+	}
+	return help + `, as "NAME: ACTION"; the actions are ` + strings.Join(actions, ", ")
+}
+
+// HeaderKeys lists every key that a header may have, given the modules.
+func HeaderKeys(modules []luart.Module) (keys []string) {
+	for field := range reflect.TypeFor[Header]().Fields() {
+		if key := field.Tag.Get("opt"); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	for _, list := range ResourceLists(modules) {
+		keys = append(keys, list.Name)
+	}
+	return keys
+}
+
 // ReadHeader reads the header's table, which may be nil. lines gives the line of each key by its path.
-func ReadHeader(table luart.Value, file string, lines map[string]int) (Header, error) {
-	h := Header{file: file, lines: lines}
+// The modules add the keys of their kinds of resource.
+func ReadHeader(table luart.Value, file string, lines map[string]int, modules ...luart.Module) (Header, error) {
+	h := Header{file: file, lines: lines, resources: map[string][]string{}}
 	if table.Len() > 0 {
 		return h, h.At("", effect.Faultf(effect.KindSyntax, "workflow: every entry needs a key").Hintf(`write workflow { name = "…" }`))
 	}
 	for key, value := range table.Fields() {
-		one := luart.NewObject(1)
-		one.Set(key, value)
-		if err := luart.Unpack(one, &h); err != nil {
-			fault := effect.AsFault(err, effect.KindSyntax)
-			fault.Message = "workflow: " + strings.Replace(fault.Message, "unknown option", "unknown key", 1)
+		if fault := h.read(key, value, modules); fault != nil {
+			fault.Message = "workflow: " + fault.Message
 			return h, h.At(key, fault)
 		}
 	}
@@ -85,6 +128,27 @@ func ReadHeader(table luart.Value, file string, lines map[string]int) (Header, e
 		}
 	}
 	return h, nil
+}
+
+// read stores the value of one key.
+func (h *Header) read(key string, value luart.Value, modules []luart.Module) *effect.Fault {
+	one := luart.NewObject(1)
+	one.Set(key, value)
+	if slices.ContainsFunc(ResourceLists(modules), func(list luart.Field) bool { return list.Name == key }) {
+		var entries Names
+		if err := luart.Unpack(value, &entries); err != nil {
+			return effect.Faultf(effect.KindSyntax, "option %q must be a list of strings", key)
+		}
+		h.resources[key] = entries
+	} else if err := luart.Unpack(one, h); err != nil {
+		fault := effect.AsFault(err, effect.KindSyntax)
+		fault.Message = strings.Replace(fault.Message, "unknown option", "unknown key", 1)
+		if keys := HeaderKeys(modules); !slices.Contains(keys, key) {
+			fault.Hint = cmp.Or(effect.Suggest(key, keys), "the options are: "+strings.Join(keys, ", "))
+		}
+		return fault
+	}
+	return nil
 }
 
 // At puts a fault on the line of one of the header's keys.
@@ -111,6 +175,7 @@ func (h Header) policy() guard.Policy {
 		Commands: h.AllowedCommands, Sites: h.AllowedSites, Reads: h.AllowedReads, Writes: h.AllowedWrites, Secrets: secrets,
 		PassEnv: h.PassEnv, Sealed: h.Sealed, Unsealed: h.Unsealed, Restricted: h.RestrictedMode, Timeout: h.Timeout,
 		MaxSessionAge: time.Duration(h.MaxSessionAgeDays * float64(24*time.Hour)), ClearSession: h.ClearSession,
+		Resources:     h.resources,
 		Zone:          h.zone,
 		UndoOnFailure: h.OnFailure == "undo",
 	}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/workflows/internal/alert"
+	"github.com/workflow-automator/wfa/workflows/internal/config"
+	"github.com/workflow-automator/wfa/workflows/internal/workflow"
+)
+
+// CollectKinds returns the kinds of resource of all modules. It refuses one that is
+// malformed, and one whose name, header key or table is taken.
+func CollectKinds(modules []luart.Module) ([]effect.ResourceKind, error) {
+	names := takenByWfa("name", guard.GrantCommand, guard.GrantSite, guard.GrantHost, guard.GrantRead,
+		guard.GrantWrite, guard.GrantScript, guard.GrantSecret, alert.HeartbeatKind)
+	keys, tables := takenByWfa("header key", workflow.HeaderKeys(nil)...), takenByWfa("table", config.TableNames()...)
+	var kinds []effect.ResourceKind
+	for _, m := range modules {
+		for _, kind := range m.Kinds {
+			owner := "the module " + m.Name
+			err := cmp.Or(checkKind(kind), names.take(kind.Name, owner), keys.take(kind.HeaderKey, owner), tables.take(kind.Table, owner))
+			if err != nil {
+				return nil, effect.Faultf(effect.KindUsage, "module %q, kind of resource %q: %v", m.Name, kind.Name, err)
+			}
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds, nil
+}
+
+// takenWords records who has taken each word of one sort, such as each header key.
+type takenWords struct {
+	sort   string
+	owners map[string]string
+}
+
+func takenByWfa(sort string, words ...string) takenWords {
+	taken := takenWords{sort, make(map[string]string, len(words))}
+	for _, word := range words {
+		taken.owners[word] = "wfa itself"
+	}
+	return taken
+}
+
+// take gives a word to an owner. An empty word stands for none.
+func (t takenWords) take(word, owner string) error {
+	switch {
+	case word == "":
+	case !isWord(word):
+		return fmt.Errorf("the %s %q %s", t.sort, word, wordRule)
+	case t.owners[word] != "":
+		return fmt.Errorf("the %s %q is taken by %s", t.sort, word, t.owners[word])
+	default:
+		t.owners[word] = owner
+	}
+	return nil
+}
+
+const wordRule = "must start with a lower-case letter, and hold only such letters, digits and _"
+
+// isWord reports whether text can stand as a key in both Lua and TOML, with no quotes.
+func isWord(text string) bool {
+	return text != "" && text[0] >= 'a' && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == ""
+}
+
+func checkKind(kind effect.ResourceKind) error {
+	switch settings := reflect.ValueOf(kind.Settings); {
+	case kind.Name == "":
+		return errors.New("it needs a Name")
+	case (kind.Table != "") != settings.IsValid():
+		return errors.New("it needs both a Table and Settings, or neither")
+	case settings.IsValid() && (settings.Kind() != reflect.Pointer || settings.IsNil()):
+		return errors.New("its Settings must point at the value that the table is decoded into")
+	}
+	for i, action := range kind.Actions {
+		switch {
+		case !isWord(action.Name) && (action.Name != "" || len(kind.Actions) > 1): // an only action needs no name
+			return fmt.Errorf("the name of the action %q %s", action.Name, wordRule)
+		case slices.ContainsFunc(kind.Actions[:i], func(earlier effect.Action) bool { return earlier.Name == action.Name }):
+			return fmt.Errorf("there are two actions called %q", action.Name)
+		case action.Phrase == "":
+			return fmt.Errorf("the action %q needs a Phrase for plans", action.Name)
+		case action.Harm > effect.Destroys:
+			return fmt.Errorf("the Harm of the action %q must be Reads, Changes or Destroys", action.Name)
+		case i > 0 && action.Harm < kind.Actions[i-1].Harm:
+			return fmt.Errorf("the action %q does less harm than %q, so it must come first", action.Name, kind.Actions[i-1].Name)
+		}
+	}
+	return nil
+}
+
+// SecretsOf names the secrets that the config gives to one resource, such as a channel.
+func (parts *Parts) SecretsOf(kindName, name string) []string {
+	for _, kind := range parts.Settings.Kinds {
+		if kind.Name == kindName && kind.Lookup != nil {
+			resource, _ := kind.Lookup(name) // an unknown resource has no secrets
+			return slices.Concat(resource.Secrets, resource.HostSecrets)
+		}
+	}
+	return nil
+}
