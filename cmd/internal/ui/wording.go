@@ -95,7 +95,7 @@ const maxJSON = 64 << 10
 func indented(value json.RawMessage) string {
 	var b bytes.Buffer
 	if len(value) > maxJSON {
-		return string(value[:maxJSON]) + "…"
+		return effect.ShortenBytes(string(value), maxJSON)
 	}
 	if json.Indent(&b, value, "", "  ") != nil || b.String() == "{}" || b.String() == "null" {
 		return ""

@@ -97,7 +97,7 @@ func successText(run *runlog.Log) string {
 		outputs = value.String()
 	}
 	if len(outputs) > maxOutputsTold {
-		outputs = strings.ToValidUTF8(outputs[:maxOutputsTold], "") + "…\nThe rest: wfa runs show " + run.ID + " --json"
+		outputs = effect.ShortenBytes(outputs, maxOutputsTold) + "\nThe rest: wfa runs show " + run.ID + " --json"
 	}
 	return strings.TrimSpace(text + "\n" + outputs)
 }

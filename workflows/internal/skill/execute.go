@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -83,7 +82,7 @@ func logged(ctx context.Context, v luart.Value) json.RawMessage {
 	case err != nil:
 		data = err.Error()
 	case len(data) > maxLogged:
-		data = fmt.Sprintf("%s… (cut from %s)", strings.ToValidUTF8(data[:maxLogged/8], ""), humanize.IBytes(uint64(len(data))))
+		data = fmt.Sprintf("%s (cut from %s)", effect.ShortenBytes(data, maxLogged/8), humanize.IBytes(uint64(len(data))))
 	default:
 		return json.RawMessage(data)
 	}
