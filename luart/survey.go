@@ -49,8 +49,9 @@ func surveyed(modules []Module) []survey.Module {
 	all := make([]survey.Module, len(modules))
 	for i, m := range modules {
 		all[i] = survey.Module{Name: m.Name, Funcs: make([]survey.Func, len(m.Funcs))}
+		funcs := make([]surveyedFunc, len(m.Funcs))
 		for j := range m.Funcs {
-			all[i].Funcs[j] = surveyedFunc{fn: &m.Funcs[j]}
+			funcs[j].fn, all[i].Funcs[j] = &m.Funcs[j], &funcs[j]
 		}
 		for _, c := range m.Values {
 			all[i].Values = append(all[i].Values, survey.Constant{Name: c.Name, Value: c.Value})

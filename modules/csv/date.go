@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/modules/internal/datename"
 )
 
 func dateNotation() notation {
@@ -28,14 +29,14 @@ func parseDate(cell, order string) (luart.Value, bool) {
 	}
 	date, clock, ok := cutClock(cell)
 	parts := strings.FieldsFunc(strings.ToLower(date), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-/.,年月日", r) })
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "of" || part == "at" || isWeekday(part) })
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "of" || part == "at" || datename.IsWeekday(part) })
 	if len(parts) == 1 && len(parts[0]) == len("20060102") {
 		parts = []string{parts[0][:4], parts[0][4:6], parts[0][6:]}
 	}
 	if !ok || len(parts) != 3 {
 		return luart.Value{}, false
 	}
-	named := slices.IndexFunc(parts, func(part string) bool { return monthOf(part) > 0 })
+	named := slices.IndexFunc(parts, func(part string) bool { return datename.Month(part) > 0 })
 	switch {
 	case named == 0:
 		order = "mdy"
@@ -45,7 +46,7 @@ func parseDate(cell, order string) (luart.Value, bool) {
 		order = "dmy"
 	}
 	if named >= 0 {
-		parts[named] = strconv.Itoa(monthOf(parts[named]))
+		parts[named] = strconv.Itoa(datename.Month(parts[named]))
 	}
 	year, month, day := parts[strings.IndexByte(order, 'y')], parts[strings.IndexByte(order, 'm')], parts[strings.IndexByte(order, 'd')]
 	for _, ordinal := range []string{"st", "nd", "rd", "th"} {
@@ -57,29 +58,6 @@ func parseDate(cell, order string) (luart.Value, bool) {
 	}
 	t, err := time.Parse(form, year+" "+month+" "+day)
 	return luart.String(t.Format(time.DateOnly) + clock), err == nil && named < 2
-}
-
-// abbreviates reports whether a word in lower case is a name, or three or more of its first letters.
-func abbreviates(word, name string) bool {
-	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
-}
-
-func monthOf(word string) int {
-	for month := time.January; month <= time.December; month++ {
-		if abbreviates(word, month.String()) {
-			return int(month)
-		}
-	}
-	return 0
-}
-
-func isWeekday(word string) bool {
-	for day := time.Sunday; day <= time.Saturday; day++ {
-		if abbreviates(word, day.String()) {
-			return true
-		}
-	}
-	return false
 }
 
 // cutClock takes the time of day from the end of a cell, and spells it as ISO does after a date.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/modules/internal/datename"
 )
 
 type patterns struct{ compact, bareHour, lateOffset, clock, token *regexp.Regexp }
@@ -94,12 +95,12 @@ func readDate(text string, tokens []string) (time.Time, error) {
 	month := 0
 	for _, token := range tokens {
 		word := strings.ToLower(token)
-		switch named := monthNamed(word); {
+		switch named := datename.Month(word); {
 		case word[0] >= '0' && word[0] <= '9':
 			numbers = append(numbers, strings.TrimRight(word, "stndrh"))
 		case named > 0 && month == 0:
 			month = named
-		case word != "at" && word != "of" && !isWeekday(word):
+		case word != "at" && word != "of" && !datename.IsWeekday(word):
 			return time.Time{}, notADate(text)
 		}
 	}
@@ -150,26 +151,4 @@ func unordered(text string, fullYear bool) error {
 	}
 	return effect.Faultf(effect.KindData, "%q needs a format that says whether the day or the month comes first", text).
 		Hintf(`time.parse(text, "%%d%[1]s%%m%[1]s%[2]s") or time.parse(text, "%%m%[1]s%%d%[1]s%[2]s")`, separator, year)
-}
-
-func abbreviates(word, name string) bool {
-	return len(word) >= 3 && len(word) <= len(name) && strings.EqualFold(word, name[:len(word)])
-}
-
-func monthNamed(word string) int {
-	for month := time.January; month <= time.December; month++ {
-		if abbreviates(word, month.String()) {
-			return int(month)
-		}
-	}
-	return 0
-}
-
-func isWeekday(word string) bool {
-	for day := range time.Weekday(7) {
-		if abbreviates(word, day.String()) {
-			return true
-		}
-	}
-	return false
 }
