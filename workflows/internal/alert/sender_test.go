@@ -16,6 +16,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -219,7 +220,7 @@ func TestAMessageThatNoChannelTakesIsSentLater(t *testing.T) {
 func TestANewApprovalStopsTheEscalationOfABlockedRun(t *testing.T) {
 	f := newFixture(t, workflow.Hop{To: "team"}, workflow.Hop{To: "oncall", After: time.Minute})
 	f.check(f.Report(t.Context(), f.subject, ended(effect.KindWaiting)))
-	f.check(f.Store.Update(func(tx *stores.Tx) error { return alert.Settled(tx, f.subject.Path) }))
+	f.check(f.Store.Documents.Update(func(tx *documents.Tx) error { return alert.Settled(tx, f.subject.Path) }))
 	f.wait(time.Hour)
 	f.expect("team: job is blocked")
 }
