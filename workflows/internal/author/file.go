@@ -94,15 +94,16 @@ func ProposeFix(ctx context.Context, parts *engine.Parts, id, advice string, o O
 	if run.Status == stores.StatusSuccess || run.Status == stores.StatusRunning {
 		return nil, effect.Faultf(effect.KindUsage, "run %s has not failed", run.ID).Hintf("find one that has with: wfa runs %s", run.Workflow)
 	}
-	text, err := os.ReadFile(run.Path)
-	if err != nil || filepath.Ext(run.Path) != ".lua" {
+	src := parts.SourceOf(run.Path)
+	main, err := src.Read(src.Main)
+	if err != nil || filepath.Ext(src.Main) != ".lua" {
 		return nil, effect.Faultf(effect.KindUsage, "run %s has no Lua file to mend at %s", run.ID, run.Path)
 	}
 	if err := parts.ModelReady(o.Model); err != nil {
 		return nil, err
 	}
-	fix := &Fix{File: parts.Short(run.Path)}
-	w := newWriter(ctx, parts, workflow.FromFile(fix.File, run.Path), run.Workflow, run.Path, o)
+	fix, text := &Fix{File: src.File}, main.Text
+	w := newWriter(ctx, parts, src, run.Workflow, run.Path, o)
 	w.Original = string(text)
 	// A file too broken to have a plan may well have been restricted.
 	w.Restricted = strings.Contains(string(text), "restricted_mode")
