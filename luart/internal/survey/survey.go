@@ -20,11 +20,11 @@ import (
 	"github.com/workflow-automator/wfa/luart/internal/value"
 )
 
-// The types of other packages that every file here uses.
-type (
-	Value  = value.Value
-	Source = luafile.Source
-)
+// Value is a Lua value, which here may be partly unknown.
+type Value = value.Value
+
+// Source is a Lua file.
+type Source = luafile.Source
 
 // Outline is what the source of a script tells.
 type Outline struct {

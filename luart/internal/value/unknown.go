@@ -33,7 +33,9 @@ type Unknown struct {
 	Like Value
 }
 
-func (u *Unknown) String() string     { return u.Text().String() }
+func (u *Unknown) String() string { return u.Text().String() }
+
+// Type implements lua.LValue.
 func (*Unknown) Type() lua.LValueType { return lua.LTUserData }
 
 // Text returns what is known of u as text.

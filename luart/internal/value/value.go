@@ -204,19 +204,25 @@ func (v Value) String() string {
 // NullType is the type of JSON's null.
 type NullType struct{}
 
-func (NullType) String() string       { return "null" }
+func (NullType) String() string { return "null" }
+
+// Type implements lua.LValue.
 func (NullType) Type() lua.LValueType { return lua.LTUserData }
 
 // Handle is text that holds a secret or, in a survey, is partly known.
 type Handle struct{ Text effect.Text }
 
-func (h *Handle) String() string     { return h.Text.String() }
+func (h *Handle) String() string { return h.Text.String() }
+
+// Type implements lua.LValue.
 func (*Handle) Type() lua.LValueType { return lua.LTUserData }
 
 // Raised is a fault on its way through Lua code.
 type Raised struct{ Fault *effect.Fault }
 
-func (r *Raised) String() string     { return r.Fault.Error() }
+func (r *Raised) String() string { return r.Fault.Error() }
+
+// Type implements lua.LValue.
 func (*Raised) Type() lua.LValueType { return lua.LTUserData }
 
 // GoString keeps %#v from looking inside a secret.
