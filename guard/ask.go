@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -55,7 +56,8 @@ func (c *call) wait(stop *effect.Fault, rule string, grants Grants) error {
 // askDanger has an effect confirmed in full. That lets it through for this run, and grants nothing.
 func (c *call) askDanger(ctx context.Context) error {
 	g, f := c.gate, c.finding
-	if g.allowed[c.summary] {
+	whole := strconv.FormatUint(digestOf(c.Effect), 16) + c.summary
+	if g.allowed[whole] {
 		return nil
 	}
 	if g.options.Approver == nil {
@@ -68,7 +70,7 @@ func (c *call) askDanger(ctx context.Context) error {
 	if answer, err := g.ask(ctx, q); answer != Confirm {
 		return c.decline(err)
 	}
-	g.allowed[c.summary], g.alarming, c.preview = true, c.place.String()+" needs CONFIRM", false
+	g.allowed[whole], g.alarming, c.preview = true, c.place.String()+" needs CONFIRM", false
 	return c.approved("confirm", "typed CONFIRM for "+c.summary, nil)
 }
 
@@ -84,7 +86,7 @@ func (c *call) askEffect(ctx context.Context) error {
 func (c *call) askGrants(ctx context.Context, lacks []need) error {
 	g := c.gate
 	if g.judge.policy.Restricted && g.mode != ModeDev {
-		return g.stop(c.refuse(notListed(lacks[0]), ruleRestricted))
+		return g.stop(c.refuse(g.judge.notListed(lacks[0]), ruleRestricted))
 	}
 	grants, wider := c.offers(lacks)
 	if g.options.Approver == nil {
@@ -96,7 +98,7 @@ func (c *call) askGrants(ctx context.Context, lacks []need) error {
 		case g.mode == ModeDirect && !g.guard.settings.NoSeals:
 			stop.Hint += fmt.Sprintf(" --seal %.12s", g.plan.Seal)
 		case g.mode == ModeSeal:
-			stop.Hint = notListed(lacks[0]).Hint + fmt.Sprintf("\nor grant it with: %s --seal %.12s", g.plan.approveCommand(), g.plan.Seal)
+			stop.Hint = g.judge.notListed(lacks[0]).Hint + fmt.Sprintf("\nor grant it with: %s --seal %.12s", g.plan.approveCommand(), g.plan.Seal)
 		}
 		return c.wait(stop, "no-grant", grants)
 	}

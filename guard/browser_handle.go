@@ -89,7 +89,7 @@ type Browser struct {
 // with the refusal as its cause, when a page heads for a site that it may not show.
 func (h *Handles) Browser(ctx, script context.Context, drive func(*DevTools) Driver) (context.Context, *Browser, error) {
 	c := h.call
-	if !c.Browser {
+	if !c.Browser || h.closed.Load() {
 		return nil, nil, h.undeclared("the browser")
 	}
 	s, err := c.gate.browserFor(ctx, c, drive)
@@ -109,19 +109,16 @@ func (h *Handles) Browser(ctx, script context.Context, drive func(*DevTools) Dri
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lent, s.last = append(s.lent, b), c
-	h.closers = append(h.closers, loan{b})
+	h.onClose(b.giveBack)
 	return ctx, b, nil
 }
 
-// loan takes a handle back when its call ends.
-type loan struct{ *Browser }
-
-func (l loan) Close() error {
-	l.cancel(nil)
-	l.session.mu.Lock()
-	defer l.session.mu.Unlock()
-	l.session.lent = slices.DeleteFunc(l.session.lent, func(b *Browser) bool { return b == l.Browser })
-	return nil
+// giveBack ends the loan of a handle.
+func (b *Browser) giveBack() {
+	b.cancel(nil)
+	b.session.mu.Lock()
+	defer b.session.mu.Unlock()
+	b.session.lent = slices.DeleteFunc(b.session.lent, func(lent *Browser) bool { return lent == b })
 }
 
 // Key names the call within its run, alike in every run that takes the same way.

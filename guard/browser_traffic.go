@@ -73,7 +73,7 @@ func (s *browserSession) mayFetch(site string) (granted bool, rule string, refus
 		return false, ruleDashboard, fault
 	}
 	if _, listed := g.listed.cover(n); g.judge.policy.Restricted && !listed {
-		return false, ruleRestricted, notListed(n)
+		return false, ruleRestricted, g.judge.notListed(n)
 	}
 	if _, granted = g.cover(n); !granted && sites.PrivateName(sites.Host(site)) {
 		return false, rulePrivate, notPublic(site)

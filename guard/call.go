@@ -40,11 +40,11 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 		return result, err
 	}
 	e, err := d.Effect()
-	if err != nil {
+	if err = cmp.Or(err, checkResult[R]()); err != nil {
 		return result, err
 	}
 	c := &call{
-		Effect: e, gate: s.gate, scope: s, place: effect.PlaceOf(ctx), result: &result,
+		Effect: s.gate.judge.complete(e), gate: s.gate, scope: s, place: effect.PlaceOf(ctx), result: &result,
 		perform: func(ctx context.Context, h *Handles) (err error) {
 			result, err = perform(ctx, h)
 			return err
@@ -110,6 +110,13 @@ type call struct {
 	content []mask.Piece
 	// watched are the files whose changes the outcome lists.
 	watched []watchedFile
+}
+
+// copy returns the call with a ruling of its own, so that another goroutine may read it.
+func (c *call) copy() *call {
+	other := *c
+	other.ruling = new(*c.ruling)
+	return &other
 }
 
 // passAside lets other tasks go on meanwhile.

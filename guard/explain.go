@@ -44,7 +44,7 @@ func (j *judge) explain(line string) (*Explanation, error) {
 		return nil, err
 	}
 	finding := r.finding
-	if fault := j.restrict(r, newGrantSet(j.dir, j.header)); fault != nil && finding.Verdict != rules.Deny {
+	if fault := j.restrict(r, j.newSet(j.header)); fault != nil && finding.Verdict != rules.Deny {
 		finding = rules.Finding{Verdict: rules.Deny, Rule: ruleRestricted, Reason: fault.Message, Hint: fault.Hint}
 	}
 	x := &Explanation{

@@ -36,7 +36,6 @@ type Gate struct {
 	jail    *confine.Jail
 	clock   worktime.Clock
 	network network
-	kept    sync.Map
 	browser browserState
 	// beforeEffect is called whenever the program is about to wait.
 	beforeEffect func()
@@ -109,12 +108,9 @@ func (g *Gate) onEnd(cleanup func()) {
 func (g *Guard) newGate(p *Plan, o Options, in admission) *Gate {
 	gate := &Gate{
 		guard: g, plan: p, options: o, admission: in, seed: rand.Uint64(), stepping: in.mode == ModeSupervised,
-		grants: newGrantSet(p.judge.dir, in.grants), listed: newGrantSet(p.judge.dir, p.judge.header),
+		grants: p.judge.newSet(in.grants), listed: p.judge.newSet(p.judge.header),
 		reached: map[effect.Place]bool{}, allowed: map[string]bool{}, warned: map[string]bool{},
 		progress: newProgress(p), undoers: map[string]undoer{}, beforeEffect: func() {},
-	}
-	if in.approval != nil {
-		gate.grants.add(p.placed(in.approval)...)
 	}
 	if g.store != nil {
 		gate.temps.Dir = g.store.UnfinishedDir()

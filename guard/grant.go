@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,9 @@ type Grant struct {
 	// Value is the thing granted, as people read it. A path inside the
 	// workflow's folder is relative, so that the folder can move.
 	Value string `json:"value"`
+	// Action is what may be done to a resource of a kind that has actions, and Phrase says it in the kind's words.
+	Action string `json:"action,omitempty"`
+	Phrase string `json:"phrase,omitempty"`
 	// To is the site, program or use that a secret may reach.
 	To string `json:"to,omitempty"`
 	// Wide extends the grant to further arguments, subdomains or all below a folder.
@@ -60,7 +64,7 @@ func (g Grant) String() string {
 	case GrantSecret:
 		return fmt.Sprintf("give secret %q to %s", g.Value, g.To)
 	}
-	return "use " + g.Kind + " " + g.Value
+	return cmp.Or(g.Phrase, "use "+g.Kind) + " " + g.Value
 }
 
 func (g Grant) identity() string {
@@ -69,6 +73,9 @@ func (g Grant) identity() string {
 		value = strings.TrimSuffix(value, "/") // the slash only tells that the folder existed
 	}
 	parts := []string{g.Kind, value, g.To, g.Pin, flag(g.Wide), flag(g.Indirect)}
+	if g.Action != "" {
+		parts = append(parts, g.Action)
+	}
 	for _, w := range g.Words {
 		parts = append(parts, flag(w.Expands)+flag(w.Rest)+strings.Join(w.Pieces, "\x01"))
 	}

@@ -16,7 +16,7 @@ import (
 // offers makes grants for what a call lacks that are narrow but still hold tomorrow, and a wider choice if there is one.
 func (c *call) offers(lacks []need) (grants, wider Grants) {
 	g := c.gate
-	planned := newGrantSet(g.judge.dir, g.plan.Grants)
+	planned := g.judge.newSet(g.plan.Grants)
 	var widened []int // the commands that need nothing more, once they may have any arguments
 	choice := false
 	for _, n := range lacks {

@@ -12,6 +12,7 @@ import (
 // grantSet answers which grant covers a need, at once for the many that are exact.
 type grantSet struct {
 	dir   string
+	kinds kinds
 	all   Grants
 	exact map[string]Grant
 	loose Grants
@@ -21,8 +22,8 @@ type grantSet struct {
 	trees map[[2]string]Grant
 }
 
-func newGrantSet(dir string, grants Grants) *grantSet {
-	s := &grantSet{dir: dir, exact: make(map[string]Grant, len(grants)), trees: map[[2]string]Grant{}}
+func (j *judge) newSet(grants Grants) *grantSet {
+	s := &grantSet{dir: j.dir, kinds: j.kinds, exact: make(map[string]Grant, len(grants)), trees: map[[2]string]Grant{}}
 	s.add(grants...)
 	return s
 }
@@ -37,7 +38,7 @@ func (s *grantSet) add(grants ...Grant) {
 		s.all = append(s.all, g)
 		if g.Wide && (g.Kind == GrantRead || g.Kind == GrantWrite) {
 			s.trees[[2]string{g.Kind, s.absolute(g.Value)}] = g
-		} else if g.Wide || g.Kind == GrantSite || strings.HasSuffix(g.In, "/") || slices.ContainsFunc(g.Words, Word.inexact) {
+		} else if g.Wide || g.Kind == GrantSite || g.Action != "" || s.kinds[g.Kind].Covers != nil || strings.HasSuffix(g.In, "/") || slices.ContainsFunc(g.Words, Word.inexact) {
 			s.loose = append(s.loose, g)
 		}
 	}
@@ -49,7 +50,7 @@ func (s *grantSet) cover(n need) (Grant, bool) {
 		return g, true
 	}
 	for _, g := range s.loose {
-		if g.Value != anySite && s.covers(g, n) {
+		if (g.Kind != GrantSite || g.Value != anySite) && s.covers(g, n) {
 			return g, true
 		}
 	}
@@ -100,7 +101,7 @@ func (s *grantSet) covers(g Grant, n need) bool {
 		return g.Value == n.Value && (g.To == n.To ||
 			n.toSite && (port == "" || port == sites.Port(n.To)) && sites.Covers(sites.Host(g.To), sites.Host(n.To), true))
 	}
-	return false
+	return s.kinds.covers(g, n.Grant)
 }
 
 func (s *grantSet) absolute(path string) string { return absolute(s.dir, path) }

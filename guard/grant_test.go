@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +20,7 @@ func commandOf(words ...string) need {
 }
 
 func TestAWildcardIsOneWordThatIsNoOption(t *testing.T) {
-	grants := newGrantSet("/w", Grants{commandGrant(Grant{Words: []Word{literalWord("git"), literalWord("log"), {Pieces: []string{"", ""}}}})})
+	grants := (&judge{dir: "/w"}).newSet(Grants{commandGrant(Grant{Words: []Word{literalWord("git"), literalWord("log"), {Pieces: []string{"", ""}}}})})
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.SliceOfN(rapid.StringMatching(`[-a* /.]{0,4}`), 0, 3).Draw(t, "words")
 		_, got := grants.cover(commandOf(slices.Concat([]string{"git", "log"}, words)...))
@@ -35,7 +34,7 @@ func TestALiteralCommandCoversOnlyItself(t *testing.T) {
 	words := rapid.SliceOfN(rapid.StringMatching(`[a* '…\x01]{0,2}`), 1, 3)
 	rapid.Check(t, func(t *rapid.T) {
 		granted, asked := words.Draw(t, "granted"), words.Draw(t, "asked")
-		if _, got := newGrantSet("/w", Grants{commandOf(granted...).Grant}).cover(commandOf(asked...)); got != slices.Equal(granted, asked) {
+		if _, got := (&judge{dir: "/w"}).newSet(Grants{commandOf(granted...).Grant}).cover(commandOf(asked...)); got != slices.Equal(granted, asked) {
 			t.Fatalf("covered is %v", got)
 		}
 	})
@@ -59,7 +58,7 @@ func TestSitesAndPaths(t *testing.T) {
 		}
 		grants = append(grants, site)
 	}
-	set := newGrantSet("/w", grants.with(
+	set := (&judge{dir: "/w"}).newSet(grants.with(
 		Grant{Kind: GrantSite, Value: "exact.example"}, Grant{Kind: GrantWrite, Value: "out/", Wide: true},
 		Grant{Kind: GrantRead, Value: "/data/", Wide: true}, Grant{Kind: GrantRead, Value: "docs"}))
 	for asked, want := range map[string]bool{
@@ -73,21 +72,6 @@ func TestSitesAndPaths(t *testing.T) {
 		if _, got := set.cover(need{Grant: Grant{Kind: kind, Value: value}}); got != want {
 			t.Errorf("%s: %v", asked, got)
 		}
-	}
-}
-
-func TestAStoredGrantWithNoFolderHoldsWhereTheSourceFixesOne(t *testing.T) {
-	var stored Approval
-	if err := json.Unmarshal([]byte(`{"grants":[{"kind":"command","value":"make","words":[{"pieces":["make"]}]}]}`), &stored); err != nil {
-		t.Fatal(err)
-	}
-	plain, other := commandOf("make").Grant, commandOf("date").Grant
-	if got := (&Plan{Grants: Grants{plain.in("site"), other.in("site")}}).placed(&stored); len(got) != 1 || got[0].Value != "make (in site)" {
-		t.Errorf("it holds %v", got)
-	}
-	// Here the stored grant is that of another place in the source, and a link may have moved since.
-	if got := (&Plan{Grants: Grants{plain, plain.in("site")}}).placed(&stored); got != nil {
-		t.Errorf("it holds %v", got)
 	}
 }
 

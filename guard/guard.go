@@ -24,9 +24,6 @@ type Settings struct {
 	// SensitiveSites adds to the built-in list.
 	SensitiveSites []string
 	Secrets        map[string]SecretSource
-	// Uses gives the secrets that the config hands to a use, such as a channel,
-	// or says why there is no such thing. It may be nil.
-	Uses func(kind, name string) (secrets []string, err error)
 	// Kinds are the registered kinds of resource.
 	Kinds []effect.ResourceKind
 	// Browser is the path of Chromium or Chrome, if the config gives one.

@@ -1,8 +1,8 @@
 package guard
 
 import (
-	"io"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,9 +14,12 @@ import (
 // file. They reach what the effect described and nothing else, and are good
 // until the function that got them returns.
 type Handles struct {
-	call    *call
-	timer   *worktime.Deadline
-	closers []io.Closer
+	call  *call
+	timer *worktime.Deadline
+	// closed is set once the call has ended, which runs the closers.
+	closed  atomic.Bool
+	mu      sync.Mutex
+	closers []func()
 	// told is when progress was last reported, in Unix nanoseconds.
 	told atomic.Int64
 }
@@ -32,7 +35,7 @@ func (h *Handles) Reveal(text effect.Text) (string, error) {
 	}
 	carried := h.call.Secrets()
 	for _, name := range text.Secrets() {
-		if !slices.Contains(carried, name) {
+		if !slices.Contains(carried, name) || h.closed.Load() {
 			return "", h.undeclared("secret " + name)
 		}
 	}
@@ -42,6 +45,9 @@ func (h *Handles) Reveal(text effect.Text) (string, error) {
 // Progress tells of bytes moved, of a total that may be 0 for unknown, and restarts an idle timeout.
 func (h *Handles) Progress(done, total int64) {
 	const every = 100 * time.Millisecond
+	if h.closed.Load() {
+		return
+	}
 	if h.call.Idle && h.timer != nil {
 		h.timer.Restart()
 	}
@@ -50,14 +56,40 @@ func (h *Handles) Progress(done, total int64) {
 	}
 }
 
-// undeclared stops a module that reaches past its own description.
+// undeclared stops a module that reaches past its own description, or uses a handle after its call.
 func (h *Handles) undeclared(what string) error {
-	fault := effect.Faultf(effect.KindRefused, "%s reached for %s, which its effect does not name", h.call.Call, what)
-	return h.call.gate.stop(h.call.refuse(fault, "undeclared"))
+	if h.closed.Load() {
+		return h.call.gate.undeclared(nil, what)
+	}
+	return h.call.gate.undeclared(h.call, what)
+}
+
+// undeclared stops the run for what a call did not name. c is nil if no call is under way.
+func (g *Gate) undeclared(c *call, what string) error {
+	if c == nil {
+		return effect.Faultf(effect.KindRefused, "a module reached for %s after its call had ended", what)
+	}
+	return g.stop(c.refuse(effect.Faultf(effect.KindRefused, "%s reached for %s, which its effect does not name", c.Call, what), "undeclared"))
+}
+
+// onClose has cleanup called when the call ends, or at once if it has ended.
+func (h *Handles) onClose(cleanup func()) {
+	h.mu.Lock()
+	open := !h.closed.Load()
+	if open {
+		h.closers = append(h.closers, cleanup)
+	}
+	h.mu.Unlock()
+	if !open {
+		cleanup()
+	}
 }
 
 func (h *Handles) close() {
-	for _, c := range h.closers {
-		c.Close()
+	h.mu.Lock()
+	h.closed.Store(true)
+	h.mu.Unlock()
+	for _, cleanup := range h.closers {
+		cleanup()
 	}
 }

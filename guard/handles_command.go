@@ -33,7 +33,7 @@ type Streams struct {
 // Run runs the effect's command.
 func (h *Handles) Run(ctx context.Context, to Streams) (Exit, error) {
 	c := h.call
-	if c.Command == nil {
+	if c.Command == nil || h.closed.Load() {
 		return Exit{}, h.undeclared("a command")
 	}
 	job := proc.Job{

@@ -23,6 +23,9 @@ func (h *Handles) resolve(path string, access effect.Access) (string, error) {
 // resolveAs is resolve, with links followed as they are for another kind of access.
 func (h *Handles) resolveAs(path string, access, as effect.Access) (string, error) {
 	c := h.call
+	if h.closed.Load() {
+		return "", h.undeclared(path)
+	}
 	allows := func(file resolvedFile) bool { return file.Access == access || access == effect.Read }
 	for _, file := range c.files {
 		if named, _ := file.Path.Literal(); named == path && allows(file) {

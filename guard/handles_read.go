@@ -32,7 +32,7 @@ func (h *Handles) Open(path string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.closers = append(h.closers, f)
+	h.onClose(func() { f.Close() })
 	return f, nil
 }
 
@@ -66,7 +66,7 @@ func (h *Handles) Folder(path string) (fs.FS, error) {
 	if err != nil {
 		return nil, h.fileFault("list", path, err)
 	}
-	h.closers = append(h.closers, root)
+	h.onClose(func() { root.Close() })
 	return root.FS(), nil
 }
 

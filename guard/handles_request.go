@@ -31,6 +31,8 @@ const maxRedirects = 10
 type network struct {
 	once      sync.Once
 	transport *http.Transport
+	// services and kept hold each [Service] and what [Keep] has opened, by kind and name.
+	services, kept sync.Map
 }
 
 // publicOnly marks the context of a request that may reach no private address.
@@ -93,7 +95,7 @@ func (g *Gate) checkAddress(ctx context.Context, _, address string, _ syscall.Ra
 // each hop is judged as a request of its own. The caller closes the body.
 func (h *Handles) Request(req *http.Request, follow bool) (*http.Response, error) {
 	c := h.call
-	if c.Request == nil || req.Method != c.Request.Method || sites.Of(req.URL) != c.site {
+	if c.Request == nil || h.closed.Load() || req.Method != c.Request.Method || sites.Of(req.URL) != c.site {
 		return nil, h.undeclared(req.Method + " to " + req.URL.Host)
 	}
 	if req.Host != "" && req.Host != req.URL.Host {

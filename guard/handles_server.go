@@ -3,20 +3,14 @@ package guard
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"maps"
-	"net/http"
-	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/proc"
-	"github.com/workflow-automator/wfa/guard/internal/sites"
 )
 
 const (
@@ -25,59 +19,6 @@ const (
 	// lastWords is how much of a server's error output is kept for a fault.
 	lastWords = 1000
 )
-
-// kept is a connection that lasts as long as the run.
-type kept struct {
-	mu    sync.Mutex
-	value io.Closer
-}
-
-// Keep returns what the run holds under a name. The first call to succeed opens
-// it, and the end of the run closes it.
-func Keep[T io.Closer](s *Service, name string, open func() (T, error)) (T, error) {
-	g := s.handles.call.gate
-	entry, _ := g.kept.LoadOrStore([2]string{s.use.Kind, name}, &kept{})
-	k := entry.(*kept)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if k.value != nil {
-		return k.value.(T), nil
-	}
-	value, err := open()
-	if err == nil {
-		k.value = value
-		g.onEnd(func() { value.Close() })
-	}
-	return value, err
-}
-
-// Client returns a client for the site of one address, good until the run ends.
-// It adds header to each request, and follows no redirect.
-func (s *Service) Client(address *url.URL, header http.Header) (*http.Client, error) {
-	site := sites.Of(address)
-	if err := s.reach(site); err != nil {
-		return nil, err
-	}
-	return &http.Client{
-		Transport:     oneSite{site, header, s.handles.call.gate.transport()},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}, nil
-}
-
-type oneSite struct {
-	site   string
-	header http.Header
-	next   http.RoundTripper
-}
-
-func (o oneSite) RoundTrip(req *http.Request) (*http.Response, error) {
-	if sites.Of(req.URL) != o.site {
-		return nil, fmt.Errorf("%s is not %s", sites.Of(req.URL), o.site)
-	}
-	req = req.Clone(req.Context())
-	maps.Copy(req.Header, o.header)
-	return o.next.RoundTrip(req)
-}
 
 // Server is a program of the config's that answers over its standard streams.
 // Its error output goes to the run's log, masked.
@@ -98,7 +39,11 @@ type Server struct {
 // Its environment is that of any child with no pass_env, and env. The config
 // chose the program, so restricted mode does not confine it.
 func (s *Service) Start(command []string, dir string, env map[string]string) (*Server, error) {
-	g := s.handles.call.gate
+	g := s.gate
+	c, _, err := s.current()
+	if c == nil {
+		return nil, cmp.Or(err, g.undeclared(nil, "a program"))
+	}
 	own := g.guard.settings.env()
 	path := g.guard.Locate(command[0])
 	if path == "" {
@@ -109,7 +54,7 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 		child = child.With(name, value)
 	}
 	job := proc.Job{
-		Stages: []proc.Stage{{Path: path, Args: expanded(own, command)}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: grace, Mark: s.handles.call.mark(),
+		Stages: []proc.Stage{{Path: path, Args: expanded(own, command)}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: grace, Mark: c.mark(),
 	}
 	stdin, input, err := os.Pipe()
 	if err != nil {

@@ -38,7 +38,7 @@ func (h *Handles) Create(path string, mode fs.FileMode) (*File, error) {
 	f := &File{handles: h, path: path}
 	err := h.write(path, func(resolved string) error { return f.open(resolved, mode) })
 	if f.file != nil {
-		h.closers = append(h.closers, discard{f})
+		h.onClose(f.discard)
 	}
 	return f, err
 }
@@ -186,12 +186,9 @@ func (f *File) Commit() error {
 }
 
 // discard drops a file that was not committed.
-type discard struct{ *File }
-
-func (d discard) Close() error {
-	d.file.Close()
-	if d.pending {
-		return os.Remove(d.file.Name())
+func (f *File) discard() {
+	f.file.Close()
+	if f.pending {
+		os.Remove(f.file.Name())
 	}
-	return nil
 }

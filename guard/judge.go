@@ -14,6 +14,7 @@ type judge struct {
 	policy Policy
 	scope  rules.Scope
 	header Grants
+	kinds  kinds
 	// listedPrograms and listedScripts are the files that allowed_commands names.
 	listedPrograms, listedScripts []string
 	// paths has the values of the inputs of type path.
@@ -71,7 +72,10 @@ type resolvedFile struct {
 
 func (g *Guard) newJudge(dir string, policy Policy) (*judge, error) {
 	s := g.settings
-	j := &judge{dir: dir, policy: policy}
+	j := &judge{dir: dir, policy: policy, kinds: make(kinds, len(s.Kinds))}
+	for _, kind := range s.Kinds {
+		j.kinds[kind.Name] = kind
+	}
 	j.scope = rules.Scope{
 		Workflow: dir, Home: realPath(s.Getenv("HOME")), Temp: realPath(s.env().TempDir()),
 		Env: s.env().ForChild(policy.PassEnv...), Sensitive: s.SensitiveSites,
@@ -88,7 +92,7 @@ func (g *Guard) newJudge(dir string, policy Policy) (*judge, error) {
 	var err error
 	j.header, err = j.headerGrants()
 	j.scope.Listed, j.scope.Named = j.lists, j.names
-	listed := newGrantSet(dir, j.header)
+	listed := j.newSet(j.header)
 	j.scope.Granted = listed.writable
 	return j, err
 }
@@ -113,9 +117,16 @@ func (j *judge) rule(e effect.Effect) (*ruling, error) {
 		}
 	}
 	for _, use := range e.Uses {
-		name, known := use.Name.Literal()
-		r.needs = append(r.needs, need{Grant: Grant{Kind: use.Kind, Value: name}, open: !known})
-		r.pair(secrets, use.Kind+":"+name, !known, false)
+		if err := j.ruleUse(r, use, secrets); err != nil {
+			return nil, err
+		}
+	}
+	if r.reading != nil && !e.Command.Stdin.Empty() && (r.reading.RunsInput || r.finding.Verdict == rules.Confirm) {
+		r.summary += inputMark + effect.Shorten(quoteText(e.Command.Stdin), maxShownInput)
+	}
+	if e.Changes && e.Command == nil && e.Request == nil && len(e.Uses) == 0 && !e.Writes() && (!e.Browser || e.Tab == "" && j.keeper != nil) {
+		return nil, effect.Faultf(effect.KindRefused, "%s changes something and does not say what, so no grant can cover it", e.Call).
+			Hintf("its effect must name a command, a request, a file to write or a resource")
 	}
 	switch {
 	case len(secrets) == 0 || e.Command != nil || e.Request != nil || len(e.Uses) > 0:

@@ -144,20 +144,6 @@ func (item *Item) Unfixed() string {
 // Effects lists the effects of the plan in the order of the source.
 func (p *Plan) Effects() []*Item { return p.effects }
 
-// placed returns the plan's grants for the commands that an approval of the same seal holds with no folder,
-// as those do that were stored before folders were part of a grant. The source fixes those folders.
-func (p *Plan) placed(a *Approval) (grants Grants) {
-	for _, g := range p.Grants {
-		if g.In == "" {
-			continue
-		}
-		if bare := (Grants{g.in("")}); bare.without(a.Grants) == nil && bare.without(p.Grants.with(a.Given...)) != nil {
-			grants = append(grants, g)
-		}
-	}
-	return grants
-}
-
 // digest lists the effects below an item, one a line, with those of a branch indented under its condition.
 func (item *Item) digest() string {
 	switch item.Kind {

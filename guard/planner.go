@@ -27,11 +27,16 @@ func (g *Guard) Plan(w Workflow) (*Plan, error) {
 		Restricted: w.Policy.Restricted, PassEnv: w.Policy.PassEnv, Steps: []*Item{}, judge: j,
 		Inputs: append([]Input{}, w.Inputs...), Problems: w.Problems,
 	}
-	b := planner{guard: g, plan: p, listed: newGrantSet(j.dir, j.header), grants: newGrantSet(j.dir, j.header), sites: map[int]bool{}, tabs: map[int]string{}}
+	b := planner{guard: g, plan: p, listed: j.newSet(j.header), grants: j.newSet(j.header), sites: map[int]bool{}, tabs: map[int]string{}}
 	for i, node := range w.Outline {
 		p.Steps = append(p.Steps, b.item(node, setting{top: i}))
 	}
 	p.Grants = append(Grants{}, b.grants.all...)
+	for _, grant := range j.header {
+		if action, _ := j.kinds.action(effect.Use{Kind: grant.Kind, Action: grant.Action}); action.Harm == effect.Destroys {
+			b.alarming = cmp.Or(b.alarming, "it may "+grant.String())
+		}
+	}
 	_, anyPublicSite := b.listed.anySite()
 	p.Risk.settle(b.alarming, anyPublicSite)
 	if p.Restricted {
@@ -88,19 +93,16 @@ func (b *planner) item(node effect.Node, around setting) *Item {
 
 func (b *planner) effect(item *Item, node effect.Node) {
 	j := b.plan.judge
-	e := new(j.expandPlanned(item, *node.Effect))
+	e := new(j.complete(j.expandPlanned(item, *node.Effect)))
 	b.plan.effects, b.plan.browses = append(b.plan.effects, item), b.plan.browses || e.Browser
 	if !b.sites[node.Site] {
 		b.sites[node.Site] = true
 		b.plan.Risk.count(e)
 	}
 	item.Call, item.summary, item.secrets = e.Call, summarise(*e), e.Secrets()
-	item.Label = item.summary
-	for _, use := range e.Uses {
-		if use.Verb != "" {
-			item.Label = strings.Replace(item.Label, use.Kind+" "+use.Name.String(), use.Verb+" "+use.Name.String(), 1)
-		}
-		item.secrets = append(item.secrets, use.Secrets...)
+	var destroys string
+	if item.Label, destroys = j.phrased(*e, item.summary); destroys != "" {
+		b.alarming = cmp.Or(b.alarming, fmt.Sprintf("%s can %s", item.Place, destroys))
 	}
 	item.Spliced = e.Command != nil && !e.Command.Line.Known() && len(e.Command.Line.Parts()) > 1
 	r, err := j.rule(b.onPage(*e, node.Self))
@@ -111,10 +113,13 @@ func (b *planner) effect(item *Item, node effect.Node) {
 		return
 	}
 	item.ruling = r
+	if input, shown := strings.CutPrefix(r.summary, item.summary+inputMark); shown {
+		item.summary, item.Label = r.summary, item.Label+inputMark+input
+	}
 	if e.Browser {
 		b.follow(node, r.site, item.condition == "")
 	}
-	b.guard.lookUpUses(item, e.Uses)
+	j.lookUpUses(item, e.Uses)
 	if f := r.finding; f.Verdict != rules.OK {
 		item.Verdict, item.Rule, item.Reason, item.Hint = f.Verdict.String(), f.Rule, f.Reason, f.Hint
 		what := map[rules.Verdict]string{rules.Confirm: "needs CONFIRM", rules.Deny: "is always refused"}[f.Verdict]
@@ -217,7 +222,7 @@ func (b *planner) grant(item *Item, r *ruling) {
 	for _, n := range j.lacking(r, b.listed) {
 		_, limited := j.policy.Secrets[n.Value]
 		switch {
-		case n.Kind == GrantScript, j.policy.Restricted && restrictedKind(n.Kind):
+		case n.Kind == GrantScript, j.policy.Restricted && j.restrictedKind(n.Kind):
 		case n.open && b.listsAny(n):
 		case n.open, n.Kind == GrantSecret && limited, n.Wide && n.Kind != GrantCommand && j.tooWide(b.grants.absolute(n.Value)):
 			item.Ungranted = appendNew(item.Ungranted, n.Kind)
@@ -233,7 +238,7 @@ func (b *planner) grant(item *Item, r *ruling) {
 // listsAny reports whether the header has a list that may well cover an open need.
 func (b *planner) listsAny(n need) bool {
 	return slices.ContainsFunc(b.listed.all, func(g Grant) bool {
-		return headerKey(g.Kind) == headerKey(n.Kind) && (n.Kind != GrantSecret || g.Value == n.Value) && (g.Value != anySite || n.reads)
+		return b.plan.judge.headerKey(g.Kind) == b.plan.judge.headerKey(n.Kind) && (n.Kind != GrantSecret || g.Value == n.Value) && (g.Value != anySite || n.reads)
 	})
 }
 

@@ -39,7 +39,10 @@ type Policy struct {
 }
 
 // headerKey names the list of the header that grants each kind.
-func headerKey(kind string) string {
+func (j *judge) headerKey(kind string) string {
+	if key := j.kinds[kind].HeaderKey; key != "" {
+		return key
+	}
 	switch kind {
 	case GrantHost:
 		return "allowed_sites"
@@ -49,21 +52,22 @@ func headerKey(kind string) string {
 	return "allowed_" + kind + "s"
 }
 
+// headerList is the header's list for one kind of grant.
+type headerList struct {
+	kind    string
+	entries []string
+}
+
 // headerGrants reads the lists of the policy.
 func (j *judge) headerGrants() (Grants, error) {
 	var grants Grants
-	for _, list := range []struct {
-		kind    string
-		entries []string
-	}{
-		{GrantCommand, j.policy.Commands}, {GrantSite, j.policy.Sites},
-		{GrantRead, j.policy.Reads}, {GrantWrite, j.policy.Writes},
-	} {
+	builtIn := []headerList{{GrantCommand, j.policy.Commands}, {GrantSite, j.policy.Sites}, {GrantRead, j.policy.Reads}, {GrantWrite, j.policy.Writes}}
+	for _, list := range append(builtIn, j.headerLists()...) {
 		for _, entry := range list.entries {
 			more, err := j.listed(list.kind, entry)
 			if err != nil {
 				fault := effect.AsFault(err, effect.KindSyntax)
-				fault.Kind, fault.Message = effect.KindSyntax, headerKey(list.kind)+": "+fault.Message
+				fault.Kind, fault.Message = effect.KindSyntax, j.headerKey(list.kind)+": "+fault.Message
 				return nil, fault
 			}
 			grants = append(grants, more...)
@@ -104,7 +108,8 @@ func (j *judge) listed(kind, entry string) (Grants, error) {
 		info, missing := os.Stat(path)
 		return Grants{j.pathGrant(kind, path, true, strings.HasSuffix(entry, "/") || missing == nil && info.IsDir())}, err
 	}
-	return Grants{{Kind: kind, Value: entry}}, nil
+	grant, err := j.kinds.parse(kind, entry)
+	return Grants{grant}, err
 }
 
 // listedCommand reads a prefix. One such as "sudo systemctl restart app" grants the inner command too.

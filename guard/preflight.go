@@ -2,20 +2,17 @@ package guard
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
 // lookUpUses adds to an item of the plan what the config says of its uses.
-func (g *Guard) lookUpUses(item *Item, uses []effect.Use) {
+func (j *judge) lookUpUses(item *Item, uses []effect.Use) {
 	for _, use := range uses {
-		name, literal := use.Name.Literal()
-		if !literal || g.settings.Uses == nil {
-			continue
-		}
-		secrets, err := g.settings.Uses(use.Kind, name)
-		if item.secrets = append(item.secrets, secrets...); err != nil {
+		resource, err := j.resource(use)
+		if item.secrets = slices.Concat(item.secrets, resource.Secrets, resource.HostSecrets); err != nil {
 			item.unknown = effect.AsFault(err, effect.KindUsage)
 			item.Verdict, item.Rule, item.Reason, item.Hint = VerdictInvalid, string(item.unknown.Kind), item.unknown.Message, item.unknown.Hint
 		}

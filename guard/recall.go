@@ -79,7 +79,7 @@ func (p *past) find(c *call) (e, other *recalled) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	at := p.byKey[c.key]
-	if at != nil && !at.used && (at.Digest == c.digest || at.Digest == 0 && mask.Addresses(at.Summary) == mask.Addresses(c.summary)) {
+	if at != nil && !at.used && (at.Digest == c.digest || at.Digest == 0 && sameSummary(at.Summary, c.summary)) {
 		at.used = true
 		return at, nil
 	}
@@ -168,7 +168,7 @@ func (c *call) askMismatch(ctx context.Context, was *recalled) (settled bool, er
 	q.Reason, q.Earlier = "this is not what the run did here before", []string{was.Summary}
 	if was.Digest == c.digest {
 		q.Reason = "the run did this before, and its result is damaged"
-	} else if was.Summary == mask.Addresses(c.summary) {
+	} else if sameSummary(was.Summary, c.summary) {
 		q.Reason = "the run did this before with other content"
 	}
 	if was.Call != c.Call {

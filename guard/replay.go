@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -145,14 +144,13 @@ func (r *replay) write(entry replayEntry, result any) error {
 		for _, text := range texts {
 			entry.Sizes = append(entry.Sizes, len(text))
 		}
+		plain := true
 		if rest.IsValid() && !rest.IsZero() {
 			var encoded bytes.Buffer
-			if err := gob.NewEncoder(&encoded).EncodeValue(rest); err != nil {
-				return effect.Faultf(effect.KindUsage, "the result of an effect must be plain data: %v", err)
-			}
+			plain = encodeResult(&encoded, rest) // the effect has happened, so the run goes on either way
 			texts, entry.Rest = append(texts, encoded.String()), encoded.Len()
 		}
-		if entry.Kind == entryEffect && !r.makeRoom(texts) {
+		if !plain || entry.Kind == entryEffect && !r.makeRoom(texts) {
 			texts, entry.Sizes, entry.Rest, entry.Again = nil, nil, 0, true
 		}
 		entry.Sum = hashOf(texts...)
@@ -193,13 +191,6 @@ func splitResult(result reflect.Value) (texts []string, rest reflect.Value) {
 		field.SetString("")
 	}
 	return texts, rest
-}
-
-// holdsText reports whether the result that a pointer leads to has any text in it.
-func holdsText(result any) bool {
-	value := reflect.ValueOf(result).Elem()
-	texts := textsOf(value)
-	return slices.ContainsFunc(texts, func(text reflect.Value) bool { return text.Len() > 0 }) || texts == nil && !value.IsZero()
 }
 
 func textsOf(result reflect.Value) (fields []reflect.Value) {
@@ -263,7 +254,7 @@ func (e *recalled) restore(result any) bool {
 		e.Again = true
 		return false
 	}
-	if e.Rest > 0 && gob.NewDecoder(bytes.NewReader(body[size-e.Rest:])).Decode(result) != nil {
+	if e.Rest > 0 && !decodeResult(bytes.NewReader(body[size-e.Rest:]), result) {
 		return false
 	}
 	for i, field := range textsOf(value) {

@@ -11,7 +11,10 @@ import (
 const ruleRestricted = "restricted-mode"
 
 // restrictedKind reports whether, in restricted mode, only the header can grant kind.
-func restrictedKind(kind string) bool {
+func (j *judge) restrictedKind(kind string) bool {
+	if k, registered := j.kinds[kind]; registered {
+		return !k.LiteralsGrant
+	}
 	return kind == GrantCommand || kind == GrantSite || kind == GrantHost || kind == GrantRead || kind == GrantWrite
 }
 
@@ -39,8 +42,8 @@ func (j *judge) restrict(r *ruling, listed *grantSet) *effect.Fault {
 		}
 	}
 	for _, n := range r.needs {
-		if _, ok := listed.cover(n); !ok && !n.open && restrictedKind(n.Kind) {
-			return notListed(n)
+		if _, ok := listed.cover(n); !ok && !n.open && j.restrictedKind(n.Kind) {
+			return j.notListed(n)
 		}
 	}
 	return nil
@@ -51,7 +54,7 @@ func restricted(format string, args ...any) *effect.Fault {
 }
 
 // notListed refuses a need, and gives the header line that would allow it.
-func notListed(n need) *effect.Fault {
+func (j *judge) notListed(n need) *effect.Fault {
 	fault := restricted("the header does not let this workflow %s", n.Grant)
 	entry := n.Value
 	switch {
@@ -63,10 +66,12 @@ func notListed(n need) *effect.Fault {
 		entry = n.in("").Value
 	case n.Kind == GrantCommand:
 		entry = leadingWords(n)
-	case n.Kind != GrantScript && !restrictedKind(n.Kind):
+	case n.Kind != GrantScript && !j.restrictedKind(n.Kind):
 		return fault.Hintf("name the %s in the source as a literal", n.Kind)
+	case n.Action != "":
+		entry += ": " + n.Action
 	}
-	return fault.Hintf("add to the header: %s = { %s }", headerKey(n.Kind), strconv.Quote(entry))
+	return fault.Hintf("add to the header: %s = { %s }", j.headerKey(n.Kind), strconv.Quote(entry))
 }
 
 // leadingWords gives the program of a command with its subcommand or script.

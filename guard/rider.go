@@ -35,7 +35,7 @@ func (r *Review) vet(final bool) error {
 func (p *Plan) Obstacle(grants Grants) *effect.Fault {
 	return p.obstacle(func(kind string) bool {
 		return slices.ContainsFunc(grants, func(g Grant) bool {
-			return headerKey(g.Kind) == headerKey(kind) || kind == GrantRead && g.Kind == GrantWrite
+			return p.judge.headerKey(g.Kind) == p.judge.headerKey(kind) || kind == GrantRead && g.Kind == GrantWrite
 		})
 	})
 }
@@ -55,8 +55,8 @@ func (p *Plan) obstacle(granted func(kind string) bool) *effect.Fault {
 			fault.Message = "it is refused: " + item.Reason
 		case lacking >= 0:
 			fault.Message = "nothing grants its " + item.Unfixed()
-			if kind := item.Ungranted[lacking]; restrictedKind(kind) || kind == GrantSecret {
-				fault.Hint = fmt.Sprintf("add to the header: %s = { … }", headerKey(kind))
+			if kind := item.Ungranted[lacking]; p.judge.restrictedKind(kind) || kind == GrantSecret {
+				fault.Hint = fmt.Sprintf("add to the header: %s = { … }", p.judge.headerKey(kind))
 			}
 		default:
 			continue

@@ -2,18 +2,22 @@ package guard
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
 )
 
 const (
@@ -86,6 +90,9 @@ func (j *judge) seal(sources []Source, scripts []string) (seal string, files []S
 			continue
 		}
 		file, err := digestFile(path)
+		if j.scope.File(effect.Read, path, false).Verdict != rules.OK {
+			file.text = nil // a command names it, and the plan shows the rule there
+		}
 		if os.IsNotExist(err) {
 			reach.Absent = append(reach.Absent, path)
 			continue // an earlier step may make it; the gate then asks about it
@@ -124,11 +131,14 @@ func (a *Approval) Intact() bool {
 }
 
 func digestFile(path string) (SealedFile, error) {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a plain open of a FIFO waits for a writer
 	if err != nil {
 		return SealedFile{}, err
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return SealedFile{}, cmp.Or(err, errors.New("it is not a regular file"))
+	}
 	sum := sha256.New()
 	text, err := io.ReadAll(io.TeeReader(io.LimitReader(f, maxKeptText), sum))
 	if err != nil {
@@ -162,7 +172,15 @@ func (j *judge) sealedByHeader() ([]string, error) {
 			return nil, effect.Faultf(effect.KindSyntax, "sealed: %q makes more than %d files", entry, maxSealedFiles)
 		}
 		for _, path := range found {
-			paths = append(paths, realPath(path))
+			path = realPath(path)
+			if j.unsealed(path) {
+				continue
+			}
+			if f := j.scope.File(effect.Read, path, false); f.Verdict != rules.OK {
+				return nil, effect.Faultf(effect.KindRefused, "sealed: %q %s (rule %s)", entry, f.Reason, f.Rule).
+					Hintf("an approval keeps and shows the text of sealed files, so take it out of the list")
+			}
+			paths = append(paths, path)
 		}
 	}
 	return paths, nil

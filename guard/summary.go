@@ -8,7 +8,20 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
 )
+
+// A command's input follows inputMark in its summary, up to maxShownInput, if it is code or the command needs CONFIRM.
+const (
+	inputMark     = " <<< "
+	maxShownInput = 64 << 10
+)
+
+// sameSummary reports whether a recorded summary is that of an effect which has not been judged yet.
+func sameSummary(recorded, now string) bool {
+	recorded, now = mask.Addresses(recorded), mask.Addresses(now)
+	return recorded == now || strings.HasPrefix(recorded, now+inputMark)
+}
 
 // summarise gives an effect's real command, address or path as one line.
 func summarise(e effect.Effect) string {
@@ -23,7 +36,7 @@ func summarise(e effect.Effect) string {
 		parts = append(parts, e.Request.Method+" "+e.Request.URL.String())
 	}
 	for _, use := range e.Uses {
-		parts = append(parts, use.Kind+" "+use.Name.String())
+		parts = append(parts, useLabel(use))
 	}
 	if verb, transfer := strings.CutPrefix(e.Call, "fs."); transfer && len(e.Files) == 2 {
 		return verb + " " + e.Files[0].Path.String() + " to " + e.Files[1].Path.String()

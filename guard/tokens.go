@@ -26,7 +26,7 @@ func (t Tokens) Total() int64 { return t.Input + t.Output }
 // Under a cap they are stored at once, so that other tasks and processes see them.
 func (h *Handles) Spend(t Tokens) error {
 	c := h.call
-	if !c.Metered {
+	if !c.Metered || h.closed.Load() {
 		return h.undeclared("tokens")
 	}
 	c.tokens.Add(t)

@@ -124,7 +124,7 @@ func configureGuard(parts *engine.Parts) {
 	s.SensitiveSites, s.Secrets = file.Guard.SensitiveSites, file.Secrets
 	s.TTL, s.NoSeals = file.Approvals.TTL.Duration, !file.Approvals.AllowSeal
 	s.RequestTTL, s.UndoSize = file.Approvals.RequestTTL.Duration, file.Undo.MaxSize.Bytes
-	s.Browser, s.Uses, s.MaxOutput = file.Browser.Path, parts.LookUpUse, file.Runs.MaxOutput.Bytes
+	s.Browser, s.MaxOutput = file.Browser.Path, file.Runs.MaxOutput.Bytes
 	s.DashboardDir, s.DashboardURL = filepath.Join(parts.Folders.Data, "dashboard"), file.Dashboard.BaseURL.Address
 }
 

@@ -92,8 +92,6 @@ type Use struct {
 	Name Text
 	// Action is one of the kind's, if it is registered with any. Left empty, it is the most harmful one.
 	Action string
-	// Verb, if set, stands for Kind in the plan: "notify oncall".
-	Verb string
 	// Secrets, Hosts and HostSecrets add to what the kind's Lookup says of the [Resource].
 	Secrets, Hosts, HostSecrets []string
 }

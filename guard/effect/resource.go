@@ -1,5 +1,7 @@
 package effect
 
+import "slices"
+
 // ResourceKind describes a kind of resource that a module brings, such as a database, a mailbox or a channel.
 // From it the guard works out grants, restricted mode, risk and the audit. A [Use] names one resource of a kind.
 type ResourceKind struct {
@@ -54,4 +56,9 @@ type Resource struct {
 	Hosts []string
 	// Secrets names those that it may read. HostSecrets are among them, and each holds one more address that it may reach.
 	Secrets, HostSecrets []string
+}
+
+// With returns the resource with the hosts and secrets of another added.
+func (r Resource) With(more Resource) Resource {
+	return Resource{Hosts: union(slices.Clip(r.Hosts), more.Hosts), Secrets: union(slices.Clip(r.Secrets), more.Secrets), HostSecrets: union(slices.Clip(r.HostSecrets), more.HostSecrets)}
 }

@@ -155,7 +155,7 @@ func describe(to, attach []effect.Text, text string) effect.Effect {
 		Waits: []time.Duration{time.Second, 3 * time.Second, 9 * time.Second},
 	}
 	for _, name := range to {
-		e.Uses = append(e.Uses, effect.Use{Kind: Use, Name: name, Verb: "notify"})
+		e.Uses = append(e.Uses, effect.Use{Kind: Use, Name: name})
 	}
 	for _, path := range attach {
 		e.Files = append(e.Files, effect.File{Access: effect.Read, Path: path})

@@ -13,6 +13,8 @@ type Reading struct {
 	Warnings []string
 	// InlineShell is set when a shell was given code with -c or on its input.
 	InlineShell bool
+	// RunsInput is set when the command's Stdin is code, or the arguments of further commands.
+	RunsInput bool
 	// Wrappers are the paths of programs such as env and sh that were read through.
 	Wrappers []string
 	// Paths holds the file to execute for each of the command's stages, or "" if it is missing.

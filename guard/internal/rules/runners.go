@@ -129,7 +129,7 @@ func (c *call) inputAt(path string) stream {
 func (c *call) runInput(in stream, sh shell) {
 	r := c.r
 	if in.file == givenInput {
-		in.text = r.encode(r.stdin)
+		in.text, r.RunsInput = r.encode(r.stdin), true
 	}
 	c.out.from |= fromLocal
 	switch {
@@ -137,7 +137,7 @@ func (c *call) runInput(in stream, sh shell) {
 		c.out = r.script(value{in.text, in.from}, c.base, sh, stream{}).out
 		c.Inline, r.InlineShell, c.transparent = true, true, c.prog.transparent && !c.has(c.prog.exact)
 	case !c.codeFrom(in) && !in.silent():
-		c.Inline = true
+		c.Inline, r.RunsInput = true, true
 		r.note(obfuscation.on(c.base + " runs the output of another command"))
 	}
 }
@@ -168,7 +168,7 @@ func (c *call) scriptFile(a arg) {
 	switch scope := c.r.scope; {
 	case resolved == "":
 	case piped:
-		c.Exact, c.Inline = true, true
+		c.Exact, c.Inline, c.r.RunsInput = true, true, true
 	case !known(resolved):
 		c.Outside = c.Outside || !pending(resolved)
 	case effect.Within(resolved, scope.Workflow) || !scope.systemProgram(resolved) && !effect.Within(usualName(resolved), "/etc"):
@@ -199,7 +199,7 @@ func (c *call) interpreter() {
 			in, args = c.inputAt(args[0].s), args[1:]
 		}
 		if !c.codeFrom(in) && !in.silent() {
-			c.Exact = true
+			c.Exact, c.r.RunsInput = true, c.r.RunsInput || in.text == ""
 			c.inlineCode(arg{value{in.text, in.from}, -1})
 		}
 	}
@@ -229,6 +229,7 @@ func (c *call) xargs() {
 	if c.has("-a --arg-file") {
 		in = stream{from: fromLocal}
 	} else if in.file == givenInput {
+		c.r.RunsInput = true
 		if text, ok := c.r.stdin.Literal(); ok && known(text) && len(text) <= maxLine {
 			in.text = text
 		} else if !c.r.stdin.Known() {

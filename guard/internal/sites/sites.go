@@ -45,6 +45,27 @@ func Covers(granted, asked string, subdomains bool) bool {
 	return subdomains && err != nil && strings.HasSuffix(asked, "."+granted)
 }
 
+// Matches reports whether a site is the one that an entry of a resource's hosts names. The entry is a host, which
+// allows any port, "host:port", "*.domain", or an address. One for HTTP with no port allows 80 and 443.
+func Matches(entry, site string) bool {
+	entry = strings.TrimSpace(entry)
+	if net.ParseIP(entry) != nil {
+		return rules.NormalHost(entry) == rules.NormalHost(Host(site))
+	}
+	if !strings.Contains(entry, "://") {
+		entry = "//" + entry
+	}
+	u, err := url.Parse(entry)
+	if err != nil || u.Hostname() == "" {
+		return false
+	}
+	host, subdomains := strings.CutPrefix(u.Hostname(), "*.")
+	web := func(port string) bool { return port == "" || port == "80" || port == "443" }
+	listed, asked := strings.TrimLeft(u.Port(), "0"), Port(site)
+	anyPort := listed == "" && u.Scheme != "http" && u.Scheme != "https"
+	return Covers(rules.NormalHost(host), rules.NormalHost(Host(site)), subdomains) && (anyPort || listed == asked || web(listed) && web(asked))
+}
+
 // PrivateName reports whether a host is private by its very name.
 func PrivateName(host string) bool {
 	if address, err := netip.ParseAddr(host); err == nil {
