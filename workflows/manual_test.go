@@ -1,6 +1,9 @@
 package workflows_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -55,21 +58,38 @@ func TestLuaInTheManualPassesCheck(t *testing.T) {
 	}
 }
 
-// TestAnotherModuleEmbedsTheEngine builds the program of docs/embedding.md, with this checkout in the place of a release.
+// TestAnotherModuleEmbedsTheEngine runs the program of docs/embedding.md and its test, with this checkout in the place of a release.
 // It runs alone: while another test has a run under way in this process, no child of it may approve.
 func TestAnotherModuleEmbedsTheEngine(t *testing.T) {
 	const module = "github.com/workflow-automator/wfa"
 	root, _ := filepath.Abs("..")
 	d, page := newDesk(t, workflows.Options{}), readFile(t, "../docs/embedding.md")
 	d.write("main.go", strings.Join(codeBlocks(page, "go"), "\n"))
-	d.write("deploy.lua", `print(service.restart("web"))`)
+	d.write("main_test.go", codeBlocks(page, "go test")[0])
+	d.write("deploy.lua", codeBlocks(page, "lua fragment")[0])
+	control := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer the-control-token" {
+			fmt.Fprint(w, "did ", r.URL.Path)
+		}
+	}))
+	defer control.Close()
+	if err := os.Mkdir(filepath.Join(d.dir, "home"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	d.write("home/config.toml", strings.Replace(codeBlocks(page, "toml fragment")[0], "https://control.example.com", control.URL, 1))
 	// The checkout's requirements and sums stand in for those that `go get` would fetch.
 	d.write("go.mod", strings.Replace(readFile(t, "../go.mod"), module, "example.com/host", 1)+
 		"require "+module+" v0.0.0\nreplace "+module+` => "`+root+"\"\n")
 	d.write("go.sum", readFile(t, "../go.sum"))
-	command := exec.CommandContext(t.Context(), "go", "run", "-ldflags=-s -w", ".")
-	command.Dir, command.Env, command.Stdin = d.dir, append(os.Environ(), "GOWORK=off", "WFA_HOME="+d.home), strings.NewReader(strings.Repeat("yes\n", 5))
-	if out, err := command.CombinedOutput(); err != nil || !strings.Contains(string(out), "restarted web\n") || !strings.HasSuffix(string(out), "supervised success\n") {
-		t.Errorf("%v\n%s", err, out)
+	for verb, wants := range map[string][]string{"run": {"did /web/restart\n", "supervised success\n"}, "test": {"ok "}} {
+		command := exec.CommandContext(t.Context(), "go", verb, "-ldflags=-s -w", ".")
+		command.Dir, command.Stdin = d.dir, strings.NewReader(strings.Repeat("yes\n", 5))
+		command.Env = append(os.Environ(), "GOWORK=off", "WFA_SECRET_CONTROL=the-control-token")
+		out, err := command.CombinedOutput()
+		for _, want := range wants {
+			if err != nil || !strings.Contains(string(out), want) {
+				t.Fatalf("go %s: want %q, got %v\n%s", verb, want, err, out)
+			}
+		}
 	}
 }

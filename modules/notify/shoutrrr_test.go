@@ -58,3 +58,12 @@ func TestEveryShoutrrrService(t *testing.T) {
 		})
 	}
 }
+
+func TestAServiceReachesTheHostInItsSecret(t *testing.T) {
+	t.Parallel()
+	m := newMock(t, accept)
+	b := newBench(t, `channels.c = { type = "ntfy", url_secret = "url" }`)
+	b.env = []string{"WFA_SECRET_URL=ntfy://me:password@" + strings.TrimPrefix(m.url, "http://") + "/topic?scheme=http\n"}
+	b.must(`notify.send("a")`)
+	equal(t, m.took(t, 1, 1)[0].URL.Path, "/topic")
+}

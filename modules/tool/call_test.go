@@ -164,6 +164,9 @@ func TestServerAtAnAddress(t *testing.T) {
 	}))
 	defer site.Close()
 	folder(t, "[mcp.kit]\nurl = %q\ntoken_secret = 'token'", site.URL).Must(everyResult)
+	for range server.Sessions() {
+		t.Error("the run left its session open")
+	}
 	if _, err := folder(t, "[mcp.kit]\nurl = %q", site.URL).Run(`tool.call("kit.echo")`); err == nil || !strings.Contains(err.Error(), "Unauthorized") {
 		t.Errorf("got %v", err)
 	}

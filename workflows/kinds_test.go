@@ -1,0 +1,135 @@
+package workflows_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/luart"
+	"github.com/workflow-automator/wfa/workflows"
+)
+
+type mailboxSettings struct {
+	Limit int `toml:"limit"`
+	Boxes map[string]*struct {
+		Host string `toml:"host,omitempty"`
+	} `toml:"boxes"`
+}
+
+func (s *mailboxSettings) Check() error {
+	if s.Limit < 1 {
+		return errors.New("mail.limit must be at least 1")
+	}
+	return nil
+}
+
+func mailboxKind() effect.ResourceKind {
+	return effect.ResourceKind{
+		Name: "mailbox", HeaderKey: "allowed_mailboxes", Table: "mail", Settings: &mailboxSettings{Limit: 50},
+		Actions: []effect.Action{{Name: "read", Phrase: "read mailbox"}, {Name: "empty", Phrase: "empty mailbox", Harm: effect.Destroys}},
+	}
+}
+
+func mailModule(kinds ...effect.ResourceKind) []luart.Module {
+	return []luart.Module{{Name: "mail", Kinds: kinds}}
+}
+
+// openWithKinds returns the fault of opening an engine, or nil.
+func openWithKinds(t *testing.T, config string, kinds ...effect.ResourceKind) *effect.Fault {
+	t.Helper()
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, "config.toml"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	engine, err := workflows.Open(workflows.Options{Home: home, Modules: mailModule(kinds...), Environ: []string{"HOME=" + home}})
+	if err != nil {
+		return effect.AsFault(err, "")
+	}
+	engine.Close()
+	return nil
+}
+
+func TestOpenRefusesAKindThatClashesOrIsMalformed(t *testing.T) {
+	t.Parallel()
+	type kind = effect.ResourceKind
+	for want, change := range map[string]func(*kind){
+		`the name "channel" is taken by the module notify`:           func(k *kind) { k.Name = "channel" },
+		`the name "site" is taken by wfa itself`:                     func(k *kind) { k.Name = "site" },
+		`the header key "allowed_tools" is taken by the module tool`: func(k *kind) { k.HeaderKey = "allowed_tools" },
+		`the header key "allowed_sites" is taken by wfa itself`:      func(k *kind) { k.HeaderKey = "allowed_sites" },
+		`the table "secrets" is taken by wfa itself`:                 func(k *kind) { k.Table = "secrets" },
+		`the table "Secrets" must start with a lower-case letter`:    func(k *kind) { k.Table = "Secrets" },
+		`the header key "allowed-mail" must start with`:              func(k *kind) { k.HeaderKey = "allowed-mail" },
+		`it needs a Name`:                                              func(k *kind) { k.Name = "" },
+		`it needs both a Table and Settings`:                           func(k *kind) { k.Settings = nil },
+		`its Settings must point at`:                                   func(k *kind) { k.Settings = mailboxSettings{} },
+		`the name of the action "" must start with`:                    func(k *kind) { k.Actions[1].Name = "" },
+		`there are two actions called "read"`:                          func(k *kind) { k.Actions[1].Name = "read" },
+		`the action "read" needs a Phrase`:                             func(k *kind) { k.Actions[0].Phrase = "" },
+		`must be Reads, Changes or Destroys`:                           func(k *kind) { k.Actions[1].Harm = 9 },
+		`the action "read" does less harm than "empty", so it must co`: func(k *kind) { k.Actions[0], k.Actions[1] = k.Actions[1], k.Actions[0] },
+	} {
+		k := mailboxKind()
+		change(&k)
+		if fault := openWithKinds(t, "", k); fault == nil || !strings.HasPrefix(fault.Message, `module "mail"`) || !strings.Contains(fault.Message, want) {
+			t.Errorf("want %s, got %v", want, fault)
+		}
+	}
+}
+
+func TestTheTableOfAKindIsReadAsStrictlyAsTheRest(t *testing.T) {
+	t.Parallel()
+	kind := mailboxKind()
+	if fault := openWithKinds(t, "[runs]\nkeep_runs = 5\n[mail.boxes.work]\nhost = 'imap.example'", kind); fault != nil {
+		t.Fatal(fault)
+	}
+	if got := kind.Settings.(*mailboxSettings); got.Limit != 50 || got.Boxes["work"].Host != "imap.example" {
+		t.Errorf("want the file's host and the default limit, got %+v", got)
+	}
+	for config, want := range map[string]effect.Fault{
+		"\n[mail.boxes.work]\nhots = 'x'": {Message: `unknown setting "mail.boxes.work.hots"`, Hint: `did you mean "host"?`, Place: effect.Place{Line: 3}},
+		"\n[maill]\nlimit = 1":            {Message: `unknown setting "maill"`, Hint: `did you mean "mail"?`, Place: effect.Place{Line: 2}},
+		"[mail]\nlimit = 'ten'":           {Message: "mail.limit: a TOML string does not fit here", Hint: "write numbers", Place: effect.Place{Line: 2}},
+		"[mail]\nlimit = 0":               {Message: "mail.limit must be at least 1"},
+	} {
+		got := openWithKinds(t, config, mailboxKind())
+		if got == nil || got.Message != want.Message || !strings.HasPrefix(got.Hint, want.Hint) || got.Line != want.Line || filepath.Base(got.File) != "config.toml" {
+			t.Errorf("%q: got %#v", config, got)
+		}
+	}
+}
+
+func TestTheHeaderTakesTheKeyOfAKind(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, workflows.Options{Modules: mailModule(mailboxKind())})
+	for entry, want := range map[string]string{
+		`allowed_mailboxes = { "work: empty", "home" }`: "",
+		`allowed_mailboxes = "work"`:                    "",
+		`allowed_mailboxs = { "work" }`:                 `did you mean "allowed_mailboxes"?`,
+		`allowed_mailboxes = { work = "read" }`:         "must be a list of strings",
+		`allowed_mailboxes = { "work: emty" }`:          `"empty"`,
+	} {
+		d.write("job.lua", "workflow {\n"+entry+"\n}")
+		problems, err := d.Check("job.lua")
+		if err != nil || (want == "") != (len(problems) == 0) {
+			t.Errorf("%s: got %v, %v", entry, problems, err)
+		} else if want != "" && (problems[0].Line != 2 || !strings.Contains(problems[0].Message+problems[0].Hint, want)) {
+			t.Errorf("%s: want %s on line 2, got %v (%s)", entry, want, problems[0], problems[0].Hint)
+		}
+	}
+	if want := "`allowed_mailboxes` | `string[]` | each entry grants one mailbox"; !strings.Contains(d.Reference(), want) {
+		t.Errorf("the reference lacks %s", want)
+	}
+	folder, _, err := d.InstallStubs(".")
+	files, _ := filepath.Glob(filepath.Join(d.dir, folder, "*"))
+	var stubs string
+	for _, file := range files {
+		stubs += readFile(t, file)
+	}
+	if err != nil || !strings.Contains(stubs, "allowed_mailboxes?") {
+		t.Errorf("the stubs lack the key: %v", err)
+	}
+}
