@@ -142,15 +142,7 @@ func Ask(ctx context.Context, s Settings, q Question) (string, error) {
 type request struct {
 	Question
 	// shape is the schema, if the server is to enforce it.
-	shape   *schema
-	secrets []string
-}
-
-// Effect adds to the question's the secrets that the config gives to its model.
-func (r request) Effect() (effect.Effect, error) {
-	e, err := r.Question.Effect()
-	e.Uses[0].Secrets = r.secrets
-	return e, err
+	shape *schema
 }
 
 func (r request) pass(ctx context.Context, s Settings) (string, error) {
@@ -158,7 +150,6 @@ func (r request) pass(ctx context.Context, s Settings) (string, error) {
 		return "", err
 	}
 	name := cmp.Or(r.Model.String(), DefaultName)
-	r.secrets = s.Resource(name).Secrets
 	got, err := guard.Do(ctx, r, func(ctx context.Context, h *guard.Handles) (reply, error) {
 		to, err := s.route(name)
 		if err != nil {

@@ -75,7 +75,7 @@ func (svc service) pack(m Message) []parcel {
 
 func (r route) pass(ctx context.Context, svc service, p parcel, whole string) error {
 	e := describe(plainTexts([]string{r.granted}), plainTexts(p.check), whole)
-	e.Uses[0].Secrets, e.Payload = r.channel.secrets(), []effect.Text{effect.Plain(p.titled())}
+	e.Payload = []effect.Text{effect.Plain(p.titled())}
 	if len(p.Attach) > 0 {
 		e.Timeout = uploadTimeout
 	}

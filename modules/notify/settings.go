@@ -122,13 +122,9 @@ func (s Settings) channel(name string) Channel {
 	return c
 }
 
-func (c Channel) secrets() []string {
-	return slices.DeleteFunc([]string{c.TokenSecret, c.URLSecret, c.PasswordSecret}, func(name string) bool { return name == "" })
-}
-
 // resource lists all that a channel connects to. base_url takes the place of the service's own address.
 func (c Channel) resource() effect.Resource {
-	r := effect.Resource{Secrets: c.secrets()}
+	r := effect.Resource{Secrets: slices.DeleteFunc([]string{c.TokenSecret, c.URLSecret, c.PasswordSecret}, func(name string) bool { return name == "" })}
 	build, ok := services()[c.Type]
 	if !ok {
 		return r

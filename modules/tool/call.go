@@ -77,7 +77,7 @@ func (c call) readOnly() bool { return slices.Contains(c.settings.ReadOnly, c.Na
 // Effect implements [effect.Describer].
 func (c call) Effect() (effect.Effect, error) {
 	e, err := c.Request.Effect()
-	e.Changes, e.Uses[0].Secrets = !c.readOnly(), c.settings.Resource(c.Name.String()).Secrets
+	e.Changes = !c.readOnly()
 	return e, err
 }
 

@@ -26,7 +26,7 @@ type Heartbeat struct {
 func (b Heartbeat) Effect() (effect.Effect, error) {
 	use := effect.Use{Kind: HeartbeatKind, Name: effect.Plain("monitor"), Hosts: []string{b.URL}}
 	if b.Secret != "" {
-		use.Hosts, use.Secrets, use.HostSecrets = nil, []string{b.Secret}, []string{b.Secret}
+		use.Hosts, use.HostSecrets = nil, []string{b.Secret}
 	}
 	return effect.Effect{Call: "heartbeat", Uses: []effect.Use{use}, Timeout: 10 * time.Second}, nil
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
@@ -22,12 +21,4 @@ func (parts *Parts) VetChannels(names ...string) error {
 		}
 	}
 	return nil
-}
-
-// LookUpUse is [guard.Settings.Uses].
-func (parts *Parts) LookUpUse(kind, name string) (secrets []string, err error) {
-	if kind != notify.Use {
-		return nil, nil
-	}
-	return parts.SecretsOf(kind, name), parts.VetChannels(name)
 }
