@@ -110,7 +110,7 @@ func TestTheHeaderTakesTheKeyOfAKind(t *testing.T) {
 		`allowed_mailboxes = "work"`:                    "",
 		`allowed_mailboxs = { "work" }`:                 `did you mean "allowed_mailboxes"?`,
 		`allowed_mailboxes = { work = "read" }`:         "must be a list of strings",
-		`allowed_mailboxes = { "work: emty" }`:          `"empty"`,
+		`allowed_mailboxes = { "work: emty" }`:          "use one of: read, empty",
 	} {
 		d.write("job.lua", "workflow {\n"+entry+"\n}")
 		problems, err := d.Check("job.lua")
