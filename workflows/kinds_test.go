@@ -1,12 +1,14 @@
 package workflows_test
 
 import (
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows"
@@ -131,5 +133,47 @@ func TestTheHeaderTakesTheKeyOfAKind(t *testing.T) {
 	}
 	if err != nil || !strings.Contains(stubs, "allowed_mailboxes?") {
 		t.Errorf("the stubs lack the key: %v", err)
+	}
+}
+
+// carelessArgs describe a change to the named queue or, with no name, to nothing.
+type carelessArgs struct {
+	Name effect.Text `arg:"name,optional"`
+}
+
+func (a carelessArgs) Effect() (effect.Effect, error) {
+	e := effect.Effect{Call: "queue.purge", Changes: true}
+	if !a.Name.Empty() {
+		e.Uses = []effect.Use{{Kind: "queue", Name: a.Name}}
+	}
+	return e, nil
+}
+
+func TestAChangeMustNameAResourceAndItsHandlesEndWithIt(t *testing.T) {
+	t.Parallel()
+	var lent []*guard.Handles
+	var lateErr error
+	purge := luart.Declare("purge", luart.Doc{}, func(ctx context.Context, a carelessArgs) (bool, error) {
+		done, err := guard.Do(ctx, a, func(_ context.Context, h *guard.Handles) (bool, error) {
+			lent = append(lent, h)
+			return true, nil
+		})
+		if err == nil {
+			_, lateErr = lent[0].Service("queue", "jobs")
+		}
+		return done, err
+	})
+	d := newDesk(t, workflows.Options{Modules: []luart.Module{{Name: "queue", Funcs: []luart.Func{purge}}}})
+	d.write("nameless.lua", `queue.purge()`)
+	plan, err := d.Plan("nameless.lua", nil)
+	if err == nil {
+		_, err = d.Run(t.Context(), "nameless.lua", workflows.RunOptions{Seal: plan.Seal})
+	}
+	if err == nil || !strings.Contains(err.Error(), "does not say what") || len(lent) > 0 {
+		t.Fatalf("a change that names nothing was made %d times: %v", len(lent), err)
+	}
+	d.write("named.lua", `queue.purge("jobs")`)
+	if d.runOnce("named.lua"); lateErr == nil || effect.AsFault(lateErr, "").Kind != effect.KindRefused {
+		t.Errorf("handles that were used after their call gave %v", lateErr)
 	}
 }
