@@ -3,11 +3,10 @@ package guard
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // The modes in which a run is admitted, as the audit shows them.
@@ -41,8 +40,8 @@ type admission struct {
 	// session is set for an entry of a REPL.
 	session *Session
 	keeping keeping
-	// secrets were read before the run started, and are not read again.
-	secrets map[string]string
+	// secretsRead were read before the run started, and are not read again.
+	secretsRead map[string]string
 }
 
 // keeping is where the records of a run go.
@@ -62,7 +61,7 @@ func (g *Guard) admit(ctx context.Context, p *Plan, o Options) (admission, *Revi
 			Hintf("try it without effects: wfa run %s --dry-run", quote(p.File))
 	}
 	if o.Carried != nil {
-		in, err := o.Carried.admit(ctx, p, o, g.settings.Now())
+		in, err := admitRemote(ctx, p, o, g.settings.Now())
 		return in, nil, err
 	}
 	a, err := g.Approval(p.Path)
@@ -81,7 +80,7 @@ func (g *Guard) admit(ctx context.Context, p *Plan, o Options) (admission, *Revi
 	case o.Allowance != nil:
 		return g.admitDirect(p, o, a)
 	case o.Dev:
-		draft, err := decode[Grants](g.store.Get(stores.TableDrafts, p.Path))
+		draft, err := documents.Get[Grants](g.store.Documents, documents.Drafts, p.Path)
 		if draft == nil {
 			draft = &Grants{}
 		}
@@ -122,7 +121,7 @@ func (g *Guard) admitUnasked(ctx context.Context, p *Plan, o Options, a *Approva
 		if o.paid() {
 			return admission{mode: ModeHeadless, grants: a.Grants, approval: a}, nil
 		}
-		if in.secrets, err = g.readyForEvent(ctx, p, o); err != nil {
+		if in.secretsRead, err = g.readyForEvent(ctx, p, o); err != nil {
 			return admission{}, err
 		}
 	}
@@ -146,36 +145,6 @@ func (g *Guard) admitDirect(p *Plan, o Options, a *Approval) (in admission, _ *R
 	return in, nil, err
 }
 
-// approveDirect records the first grants that a person gives to direct calls.
-func (g *Guard) approveDirect(p *Plan, grants Grants) (*Approval, error) {
-	r, err := g.Review(p)
-	if err != nil {
-		return nil, err
-	}
-	r.given = grants
-	a := g.approval(r, "a grant")
-	return a, g.record(r, a)
-}
-
-// spend takes a run from the budget. It returns nil if another process took the last.
-func (g *Guard) spend(p *Plan, a *Approval) (*Approval, error) {
-	if a.MaxRuns == 0 {
-		return a, nil
-	}
-	errGone := errors.New("no longer approved")
-	a, err := g.amend(p.Path, func(a *Approval) error {
-		if a.State(p.Seal, g.settings.Now()) != StateApproved {
-			return errGone
-		}
-		a.Runs++
-		return nil
-	})
-	if errors.Is(err, errGone) {
-		return nil, nil
-	}
-	return a, err
-}
-
 // askIn lets a person admit a workflow that may not run unattended, or that is to run step by step.
 func (g *Guard) askIn(ctx context.Context, r *Review, o Options) (admission, error) {
 	if err := g.OutsideRun(); err != nil {
@@ -190,7 +159,7 @@ func (g *Guard) askIn(ctx context.Context, r *Review, o Options) (admission, err
 	case a == nil || a.Revoked || o.Step || a.Supervised:
 		err := r.vet(false)
 		if err == nil {
-			err = askReview(ctx, o.Approver, Question{Topic: AskPlan, Review: r, Prompt: "Approve this plan" + p.andSchedule() + "?"})
+			err = askReview(ctx, o.Approver, Question{Topic: AskPlan, Review: r, Prompt: "Approve this plan" + andSchedule(p) + "?"})
 		}
 		return admission{mode: ModeSupervised, grants: r.Grants, review: r}, err
 	}
@@ -218,17 +187,17 @@ func (g *Guard) blocked(r *Review) *effect.Fault {
 	case r.State == StateSupervised:
 		return stop.Hintf("run it at a terminal, or end that with: wfa supervise %s off", quote(p.File))
 	}
-	return stop.Hintf("review it with: %s", p.approveCommand())
+	return stop.Hintf("review it with: %s", approveCommand(p))
 }
 
-func (p *Plan) andSchedule() string {
+func andSchedule(p *Plan) string {
 	if len(p.Schedule) > 0 {
 		return " and schedule"
 	}
 	return ""
 }
 
-func (p *Plan) approveCommand() string {
+func approveCommand(p *Plan) string {
 	if p.Risk.Level == RiskHigh {
 		return fmt.Sprintf("wfa approve %s --force", quote(p.File))
 	}

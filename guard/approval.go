@@ -2,13 +2,17 @@ package guard
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // Approval lets one sealed version of a workflow run unattended, within its grants.
@@ -83,28 +87,29 @@ func (a *Approval) isOf(p *Plan) bool { return a != nil && !a.Revoked && a.Seal 
 func textsKey(path string) string { return path + "\x00texts" }
 
 // Approval returns the approval of the workflow at a canonical path, or nil.
-func (g *Guard) Approval(path string) (*Approval, error) {
-	return decode[Approval](g.store.Get(stores.TableApprovals, path))
+func (g *Store) Approval(path string) (*Approval, error) {
+	return documents.Get[Approval](g.store.Documents, documents.Approvals, path)
 }
 
 // Ledger returns every approval and every request that waits for a person, ordered by path.
-func (g *Guard) Ledger() (approvals []*Approval, requests []*Request, err error) {
-	// Decoding takes longest, and comes after the lock that a run may be waiting for.
-	var approved, pending [][]byte
-	err = g.store.View(func(tx *stores.Tx) error {
-		approved, pending = scan(tx, stores.TableApprovals), scan(tx, stores.TablePending)
-		return nil
-	})
-	approvals, approvalsErr := decodeAll[Approval](approved)
-	requests, requestsErr := decodeAll[Request](pending)
-	return approvals, g.standing(requests), cmp.Or(err, approvalsErr, requestsErr)
+func (g *Store) Ledger() (approvals []*Approval, requests []*Request, err error) {
+	approved, approvedErr := documents.List[Approval](g.store.Documents, documents.Approvals, "")
+	pending, pendingErr := documents.List[Request](g.store.Documents, documents.Pending, "")
+	return valuesOf(approved), g.standing(valuesOf(pending)), cmp.Or(approvedErr, pendingErr)
+}
+
+func valuesOf[T any](entries []documents.Entry[T]) (values []*T) {
+	for _, entry := range entries {
+		values = append(values, entry.Value)
+	}
+	return values
 }
 
 // amend changes an approval atomically.
-func (g *Guard) amend(path string, change func(*Approval) error) (*Approval, error) {
+func (g *Store) amend(path string, change func(*Approval) error) (*Approval, error) {
 	var a *Approval
-	err := g.store.Update(func(tx *stores.Tx) (err error) {
-		if a, err = decode[Approval](tx.Get(stores.TableApprovals, path)); err != nil {
+	err := g.store.Documents.Update(func(tx *documents.Tx) (err error) {
+		if a, err = documents.Get[Approval](tx, documents.Approvals, path); err != nil {
 			return err
 		}
 		if a == nil {
@@ -113,22 +118,29 @@ func (g *Guard) amend(path string, change func(*Approval) error) (*Approval, err
 		if err := change(a); err != nil {
 			return err
 		}
-		return put(tx, stores.TableApprovals, path, a)
+		return documents.Put(tx, documents.Approvals, path, a)
 	})
 	return a, err
 }
 
 // audit records a person's decision. A new grant is stored only after its record.
-func (g *Guard) audit(a *Approval, call, summary string, grants Grants) error {
+func (g *Store) audit(a *Approval, call, summary string, grants Grants) error {
+	var detail json.RawMessage
+	if a.Seal != "" || len(grants) > 0 {
+		detail, _ = json.Marshal(struct { // strings always encode
+			Seal   string   `json:"seal,omitempty"`
+			Grants []string `json:"grants,omitempty"`
+		}{a.Seal, grants.Strings()})
+	}
 	return g.store.Log(stores.Record{
 		Time: g.settings.Now(), Kind: stores.KindApproval, Workflow: a.Workflow, Path: a.Path, Actor: g.Actor(),
 		Call: call, Summary: mask.Addresses(summary), Status: stores.StatusSuccess,
-		Detail: withoutCredentials(Detail{Seal: a.Seal, Grants: grants.Strings()}.encode()),
+		Detail: withoutCredentials(detail),
 	})
 }
 
 // record stores the approval of a review with its rider, and settles its pending request.
-func (g *Guard) record(r *Review, a *Approval) error {
+func (g *Store) record(r *Review, a *Approval) error {
 	p := r.Plan
 	summary := fmt.Sprintf("approved %.12s by %s, %s risk, until %s", a.Seal, a.How, a.Risk.Level, a.Expires.Format(time.DateOnly))
 	if a.MaxRuns > 0 {
@@ -147,9 +159,9 @@ func (g *Guard) record(r *Review, a *Approval) error {
 	for _, file := range p.Files {
 		texts[file.Digest] = file.text
 	}
-	return g.store.Update(func(tx *stores.Tx) error {
+	return g.store.Documents.Update(func(tx *documents.Tx) error {
 		// The person may have taken long over the review, and these two may have changed meanwhile.
-		stored, err := decode[Approval](tx.Get(stores.TableApprovals, a.Path))
+		stored, err := documents.Get[Approval](tx, documents.Approvals, a.Path)
 		if stored != nil {
 			a.Supervised, a.Signed = stored.Supervised, stored.Signed
 		} else if old := r.Previous; err == nil && old != nil && old.Path != a.Path {
@@ -159,18 +171,18 @@ func (g *Guard) record(r *Review, a *Approval) error {
 			return err
 		}
 		if p.Rider != nil {
-			if err := p.Rider.Keep(tx, a); err != nil {
+			if err := p.Rider.Keep(tx); err != nil {
 				return err
 			}
 		}
 		return cmp.Or(
-			put(tx, stores.TableApprovals, a.Path, a), put(tx, stores.TableApprovals, textsKey(a.Path), texts),
-			tx.Delete(stores.TablePending, a.Path), tx.Delete(stores.TableDrafts, a.Path))
+			documents.Put(tx, documents.Approvals, a.Path, a), documents.Put(tx, documents.Approvals, textsKey(a.Path), texts),
+			tx.Delete(documents.Pending, a.Path), tx.Delete(documents.Drafts, a.Path))
 	})
 }
 
 // extend adds grants to the approval of p, if that still stands, and drops a request that they settle.
-func (g *Guard) extend(p *Plan, grants Grants) (*Approval, error) {
+func (g *Store) extend(p *Plan, grants Grants) (*Approval, error) {
 	a, err := g.amend(p.Path, func(a *Approval) error {
 		if a.isOf(p) {
 			a.Grants, a.Given = a.Grants.with(grants...), a.Given.with(grants...)
@@ -180,18 +192,18 @@ func (g *Guard) extend(p *Plan, grants Grants) (*Approval, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a, g.store.Update(func(tx *stores.Tx) error {
-		request, err := decode[Request](tx.Get(stores.TablePending, p.Path))
+	return a, g.store.Documents.Update(func(tx *documents.Tx) error {
+		request, err := documents.Get[Request](tx, documents.Pending, p.Path)
 		if request == nil || len(request.Grants.without(a.Grants)) > 0 {
 			return err
 		}
-		return tx.Delete(stores.TablePending, p.Path)
+		return tx.Delete(documents.Pending, p.Path)
 	})
 }
 
 // Revoke withdraws an approval with its grants. The next run is supervised from the start.
-// Its copies on other machines are left to [Guard.Recall].
-func (g *Guard) Revoke(path string) (*Approval, error) {
+// Its copies on other machines are left to [Store.Recall].
+func (g *Store) Revoke(path string) (*Approval, error) {
 	a, err := g.amend(path, func(a *Approval) error {
 		a.Revoked, a.Grants, a.Given = true, Grants{}, nil
 		return nil
@@ -203,7 +215,7 @@ func (g *Guard) Revoke(path string) (*Approval, error) {
 }
 
 // Supervise sets whether a person must confirm every step of every run.
-func (g *Guard) Supervise(path string, on bool) (*Approval, error) {
+func (g *Store) Supervise(path string, on bool) (*Approval, error) {
 	if err := g.OutsideRun(); err != nil {
 		return nil, err
 	}
@@ -219,4 +231,75 @@ func (g *Guard) Supervise(path string, on bool) (*Approval, error) {
 		summary = "turned supervision on"
 	}
 	return a, g.audit(a, "supervise", summary, nil)
+}
+
+// Stands reports whether the approval holds at a time, as far as shows without planning the workflow.
+func (a *Approval) Stands(now time.Time) bool {
+	return a.State(a.Seal, now) == StateApproved && a.Intact()
+}
+
+// Intact reports whether the files under the approval's seal are still as they were, and no other has joined them.
+func (a *Approval) Intact() bool {
+	known := map[string]bool{}
+	for _, file := range a.Files {
+		path := absolute(filepath.Dir(a.Path), file.Name)
+		if now, _ := digestFile(path); now.Digest != file.Digest {
+			return false
+		}
+		known[path] = true
+	}
+	return !a.Reach.gained(known)
+}
+
+// GrantInputs adds to a standing approval of p the folders of the path inputs that p was planned with.
+func (g *Store) GrantInputs(p *Plan) error {
+	a, err := g.Approval(p.Path)
+	if !a.isOf(p) {
+		return err
+	}
+	grants := p.fromInputs.without(a.Grants)
+	if len(grants) == 0 {
+		return nil
+	}
+	if err := g.audit(a, "grant", fmt.Sprintf("granted for a schedule's inputs: %v", grants), grants); err != nil {
+		return err
+	}
+	_, err = g.extend(p, grants)
+	return err
+}
+
+func (a *Approval) outOfTokens() bool { return a.MaxTokens > 0 && a.Tokens >= a.MaxTokens }
+
+func (a *Approval) tokensSpent(file string) string {
+	return fmt.Sprintf("%s has spent its budget of tokens (%d of %d)", file, a.Tokens, a.MaxTokens)
+}
+
+// spend takes a run from the budget. It returns nil if another process took the last.
+func (g *Store) spend(p *Plan, a *Approval) (*Approval, error) {
+	if a.MaxRuns == 0 {
+		return a, nil
+	}
+	errGone := errors.New("no longer approved")
+	a, err := g.amend(p.Path, func(a *Approval) error {
+		if a.State(p.Seal, g.settings.Now()) != StateApproved {
+			return errGone
+		}
+		a.Runs++
+		return nil
+	})
+	if errors.Is(err, errGone) {
+		return nil, nil
+	}
+	return a, err
+}
+
+// approveDirect records the first grants that a person gives to direct calls.
+func (g *Store) approveDirect(p *Plan, grants Grants) (*Approval, error) {
+	r, err := g.Review(p)
+	if err != nil {
+		return nil, err
+	}
+	r.given = grants
+	a := g.approval(r, "a grant")
+	return a, g.record(r, a)
 }

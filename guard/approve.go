@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -53,7 +54,7 @@ func (g *Guard) Approve(ctx context.Context, p *Plan, terms Terms, approver Appr
 		if err := r.vet(false); err != nil {
 			return nil, r, err
 		}
-		if err := askApproval(ctx, approver, r, "Approve this plan"+p.andSchedule()+"?"); err != nil {
+		if err := askApproval(ctx, approver, r, "Approve this plan"+andSchedule(p)+"?"); err != nil {
 			return nil, r, err
 		}
 		if err := offerUnreached(ctx, approver, r, nil); err != nil {
@@ -66,12 +67,6 @@ func (g *Guard) Approve(ctx context.Context, p *Plan, terms Terms, approver Appr
 	}
 	a := g.approval(r, how)
 	return a, r, g.record(r, a)
-}
-
-// Unwatched reports whether approving takes a supervised run or the seal, given whether a person is shown the review.
-func (r *Review) Unwatched(asking bool) bool {
-	a := r.Previous
-	return a == nil || !a.Watched && (a.Revoked || !asking && a.Seal != r.Plan.Seal)
 }
 
 // mayApprove says in which way the review can be approved, or why it cannot.
@@ -139,7 +134,7 @@ func acceptsRisk(ctx context.Context, approver Approver, r *Review) (bool, error
 }
 
 // graduate records the approval that a supervised run has earned.
-func (g *Gate) graduate(ctx context.Context) error {
+func (g *Run) graduate(ctx context.Context) error {
 	r, approver := g.review, g.options.Approver
 	if g.alarming != "" {
 		r.Plan.Risk.settle(g.alarming, false)
@@ -162,5 +157,22 @@ func (g *Gate) graduate(ctx context.Context) error {
 		return err
 	}
 	g.approval, g.recorded = a, true
+	return nil
+}
+
+// matchSeal checks a hash that was reviewed elsewhere against the plan's.
+func (g *Guard) matchSeal(p *Plan, given string) error {
+	given = strings.ToLower(strings.TrimPrefix(given, "sha256:"))
+	switch {
+	case g.settings.NoSeals:
+		return effect.Faultf(effect.KindWaiting, "the config turns --seal off").
+			Hintf("watch it run once at a terminal: wfa run %s", quote(p.File))
+	case len(given) < minSealPrefix || strings.Trim(given, "0123456789abcdef") != "":
+		return effect.Faultf(effect.KindUsage, "--seal needs at least %d hexadecimal characters of the hash", minSealPrefix).
+			Hintf("see the hash with: wfa plan %s", quote(p.File))
+	case !strings.HasPrefix(p.Seal, given):
+		return effect.Faultf(effect.KindWaiting, "%s is not the version that was reviewed: its seal is not %s", p.File, given).
+			Hintf("review it and get its seal with: wfa plan %s", quote(p.File))
+	}
 	return nil
 }

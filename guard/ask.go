@@ -8,6 +8,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 func (c *call) question(topic Topic, prompt string, choices ...Answer) Question {
@@ -70,7 +71,7 @@ func (c *call) askDanger(ctx context.Context) error {
 	if answer, err := g.ask(ctx, q); answer != Confirm {
 		return c.decline(err)
 	}
-	g.allowed[whole], g.alarming, c.preview = true, c.place.String()+" needs CONFIRM", false
+	g.allowed[whole], g.alarming, c.Preview = true, c.place.String()+" needs CONFIRM", false
 	return c.approved("confirm", "typed CONFIRM for "+c.summary, nil)
 }
 
@@ -79,7 +80,7 @@ func (c *call) askEffect(ctx context.Context) error {
 	if answer == No {
 		return c.decline(err)
 	}
-	c.gate.stepping, c.preview = answer != All, false
+	c.gate.stepping, c.Preview = answer != All, false
 	return nil
 }
 
@@ -91,14 +92,14 @@ func (c *call) askGrants(ctx context.Context, lacks []need) error {
 	grants, wider := c.offers(lacks)
 	if g.options.Approver == nil {
 		stop := effect.Faultf(effect.KindWaiting, "%s has no grant to %s", g.plan.Workflow, strings.Join(grants.Strings(), ", nor to "))
-		stop.Hint = "grant it with: " + g.plan.approveCommand()
+		stop.Hint = "grant it with: " + approveCommand(g.plan)
 		switch {
 		case g.mode == ModeRepl:
 			stop.Hint = "piped input is granted nothing; type it at a terminal"
 		case g.mode == ModeDirect && !g.guard.settings.NoSeals:
 			stop.Hint += fmt.Sprintf(" --seal %.12s", g.plan.Seal)
 		case g.mode == ModeSeal:
-			stop.Hint = g.judge.notListed(lacks[0]).Hint + fmt.Sprintf("\nor grant it with: %s --seal %.12s", g.plan.approveCommand(), g.plan.Seal)
+			stop.Hint = g.judge.notListed(lacks[0]).Hint + fmt.Sprintf("\nor grant it with: %s --seal %.12s", approveCommand(g.plan), g.plan.Seal)
 		}
 		return c.wait(stop, "no-grant", grants)
 	}
@@ -109,7 +110,7 @@ func (c *call) askGrants(ctx context.Context, lacks []need) error {
 	if q.Grants = grants; wider != nil {
 		q.Wider, q.Choices = wider, []Answer{Yes, Once, Wider, No}
 	}
-	c.preview = false
+	c.Preview = false
 	switch answer, err := g.ask(ctx, q); answer {
 	case Once:
 		return c.approved("allow", "allowed once: "+c.summary, nil)
@@ -128,10 +129,7 @@ func (c *call) give(grants Grants) error {
 	if err := c.approved("grant", "granted: "+strings.Join(grants.Strings(), "; "), grants); err != nil {
 		return err
 	}
-	g.mu.Lock()
-	g.grants.add(grants...)
-	all := g.grants.all
-	g.mu.Unlock()
+	all := g.addGrants(grants...)
 	var err error
 	switch {
 	case g.review != nil:
@@ -139,7 +137,7 @@ func (c *call) give(grants Grants) error {
 	case g.mode == ModeRepl:
 		g.session.given = g.session.given.with(grants...)
 	case g.mode == ModeDev:
-		err = g.guard.store.Update(func(tx *stores.Tx) error { return put(tx, stores.TableDrafts, g.plan.Path, all) })
+		err = g.guard.store.Documents.Update(func(tx *documents.Tx) error { return documents.Put(tx, documents.Drafts, g.plan.Path, all) })
 	case g.approval != nil:
 		g.approval, err = g.guard.extend(g.plan, grants)
 	case g.mode == ModeDirect:
@@ -148,7 +146,7 @@ func (c *call) give(grants Grants) error {
 	if err != nil {
 		return g.stop(err)
 	}
-	return c.hardRules()
+	return nil
 }
 
 // approved audits what a person let through.
@@ -159,16 +157,22 @@ func (c *call) approved(what, summary string, grants Grants) error {
 }
 
 // ask stops the clocks while a person answers.
-func (g *Gate) ask(ctx context.Context, q Question) (Answer, error) {
+func (g *Run) ask(ctx context.Context, q Question) (Answer, error) {
 	defer g.clock.Pause()()
 	q.Workflow = g.plan.Workflow
 	return ask(ctx, g.options.Approver, q)
 }
 
 // askOutsideRun is ask for what no workflow may answer in a person's place.
-func (g *Gate) askOutsideRun(ctx context.Context, q Question) (Answer, error) {
+func (g *Run) askOutsideRun(ctx context.Context, q Question) (Answer, error) {
 	if err := g.guard.OutsideRun(); err != nil {
 		return No, err
 	}
 	return g.ask(ctx, q)
+}
+
+// offers makes grants for what the call lacks, and a wider choice if there is one.
+func (c *call) offers(lacks []need) (grants, wider Grants) {
+	g := c.gate
+	return g.judge.offers(lacks, g.plan.Grants, func(n need) need { return g.progress.pattern(c.place, n) })
 }

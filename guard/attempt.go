@@ -16,7 +16,7 @@ const (
 )
 
 // attempts performs the call until it succeeds, or may not be repeated.
-func (c *call) attempts(ctx context.Context) (int, error) {
+func (c *Call) attempts(ctx context.Context) (int, error) {
 	for n := 1; ; n++ {
 		err := c.attempt(ctx)
 		if err == nil {
@@ -24,8 +24,15 @@ func (c *call) attempts(ctx context.Context) (int, error) {
 		}
 		fault := effect.AsFault(err, effect.KindScript)
 		wait, again := pause(fault, c.Waits, n)
-		impatient := c.gate.mode == modeSystem && !c.Metered && (fault.RetryAfter == 0 || wait > systemPatience)
-		if !again || !fault.Passing || impatient || ctx.Err() != nil {
+		if again = again && fault.Passing && ctx.Err() == nil; again {
+			again, err = c.gate.source.Pause(ctx, c, fault, wait, func() {
+				c.tell(Event{Kind: EventRetry, Note: c.gate.Mask(fault.Message), Duration: wait})
+			})
+			if err != nil {
+				return n, err
+			}
+		}
+		if !again {
 			if fault.Tolerated {
 				return n, nil
 			}
@@ -34,24 +41,22 @@ func (c *call) attempts(ctx context.Context) (int, error) {
 			}
 			return n, fault
 		}
-		c.tell(Event{Kind: EventRetry, Note: c.gate.Mask(fault.Message), Duration: wait})
-		if err := c.gate.sleep(ctx, wait); err != nil {
-			return n, err
-		}
 	}
 }
 
-func (c *call) attempt(ctx context.Context) error {
-	g := c.gate
-	if c.pretend {
+func (c *Call) attempt(ctx context.Context) error {
+	if c.Skip != "" {
 		return nil
 	}
-	if g.double != nil {
-		if err := c.askDouble(); err != nil {
-			return err
-		}
-		return c.verify()
+	if err := c.gate.source.Attempt(ctx, c, c.performLive); err != nil {
+		return err
 	}
+	return c.verify()
+}
+
+// performLive lends the module its handles, and lets it reach the world.
+func (c *Call) performLive(ctx context.Context) error {
+	g := c.gate
 	ctx, done := g.outlastRefusal(ctx)
 	defer done()
 	h := &Handles{call: c}
@@ -66,18 +71,18 @@ func (c *call) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if g.mode == ModeSupervised && limit > 0 && !c.Idle && h.timer.Used() > limit/2 {
+	if c.Watched && limit > 0 && !c.Idle && h.timer.Used() > limit/2 {
 		g.warn(fmt.Sprintf("%s: %s used over half of its %s", c.place, c.Call, effect.FormatDuration(limit)), c.timedOut(limit).Hint)
 	}
-	return c.verify()
+	return nil
 }
 
 // timeLimit is the call's own limit, or 0 where its step or the header sets one.
-func (c *call) timeLimit() time.Duration {
+func (c *Call) timeLimit() time.Duration {
 	switch {
 	case c.Timeout > 0:
 		return c.Timeout
-	case !c.Idle && (c.scope.deadline != nil || c.gate.judge.policy.Timeout > 0):
+	case !c.Idle && (c.Timed || c.gate.judge.policy.Timeout > 0):
 		return 0
 	case c.Browser:
 		return defaultBrowserTimeout
@@ -85,7 +90,7 @@ func (c *call) timeLimit() time.Duration {
 	return defaultCallTimeout
 }
 
-func (c *call) timedOut(limit time.Duration) *effect.Fault {
+func (c *Call) timedOut(limit time.Duration) *effect.Fault {
 	what := "timed out after"
 	if c.Idle {
 		what = "timed out, idle for"

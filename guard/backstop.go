@@ -33,10 +33,10 @@ type backstop struct {
 }
 
 // watched leaves out a REPL and a test, which use their interpreter again, and wfa's own effects.
-func (g *Gate) watched() bool { return g.keeping == keepJournal }
+func (g *Run) watched() bool { return g.keeping == keepJournal }
 
 // watchLimit starts to watch the time limit that the gate has just been given.
-func (g *Gate) watchLimit(timer *worktime.Deadline, limit time.Duration) {
+func (g *Run) watchLimit(timer *worktime.Deadline, limit time.Duration) {
 	b, alive, parent := &g.backstop, g.alive, g.parent
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -69,7 +69,7 @@ func (g *Gate) watchLimit(timer *worktime.Deadline, limit time.Duration) {
 }
 
 // endWatch ends the watch, since what follows the script may wait for a person.
-func (g *Gate) endWatch() {
+func (g *Run) endWatch() {
 	b := &g.backstop
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -80,7 +80,7 @@ func (g *Gate) endWatch() {
 }
 
 // runWatched runs a program until it returns, or is stuck.
-func (g *Gate) runWatched(ctx context.Context, program Program) (json.RawMessage, error) {
+func (g *Run) runWatched(ctx context.Context, program Program) (json.RawMessage, error) {
 	if !g.watched() {
 		return program(ctx, g)
 	}

@@ -41,7 +41,7 @@ func BenchmarkUndoCopies(b *testing.B) {
 	}
 	run := func(copies bool) time.Duration {
 		started := time.Now()
-		result, _ := g.Run(b.Context(), plan, Options{Seal: plan.Seal}, func(ctx context.Context, gate *Gate) (_ json.RawMessage, err error) {
+		result, _ := g.Run(b.Context(), plan, Options{Seal: plan.Seal}, func(ctx context.Context, gate *Run) (_ json.RawMessage, err error) {
 			if !copies {
 				gate.backups = nil
 			}

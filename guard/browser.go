@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/fetch"
@@ -21,17 +22,36 @@ import (
 // KindBrowser is the kind of a fault of the browser or of a page.
 const KindBrowser effect.Kind = "browser"
 
-// browserState is what a run keeps of its browser.
-type browserState struct {
+// Lender starts the browser of one run when a call first needs it, and lends it to each call.
+type Lender struct {
+	Profiles *Profiles
+	Gate     *Gate
+	// Workflow and Path name the owner of the profile. Headed shows the browser's window.
+	Workflow, Path string
+	Headed         bool
+	RunID          func() string
+	// OldLogin hears that a person's sign-in at an address is too old. With an error the browser does not start.
+	OldLogin func(c *Call, signedIn time.Time, address string) error
+	// PageLost is asked about a call whose tab is not there. It returns the fault that ends the run, or nil.
+	PageLost func(c *Call) error
+
 	// starting is held while the browser starts, so that parallel tasks share one.
 	starting sync.Mutex
 	session  *browserSession
 	closing  sync.Once
 }
 
+type lenderKey struct{}
+
+// Attach returns a context in which [Lend] finds the lender.
+func (l *Lender) Attach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lenderKey{}, l)
+}
+
 // browserSession is a running browser, with its profile and its proxy.
 type browserSession struct {
 	gate    *Gate
+	lender  *Lender
 	profile *profile.Profile
 	process *chromium.Process
 	proxy   *proxy.Proxy
@@ -47,7 +67,7 @@ type browserSession struct {
 	mu sync.Mutex
 	// lent are the handles of the calls under way. What pages do between calls is put down to last.
 	lent []*Browser
-	last *call
+	last *Call
 	// shown has the sites and files that a tab may show. It is false for a site that only "*" allows.
 	shown map[string]bool
 	// wanted has the hosts of the browser's maker that a page asked for.
@@ -57,35 +77,14 @@ type browserSession struct {
 	recorded map[string]bool
 }
 
-// FindBrowser returns the path of Chromium or Chrome, or says how to get one.
-func (g *Guard) FindBrowser() (string, error) {
-	if set := g.settings.Browser; set != "" {
-		if path := g.Locate(set); path != "" {
-			return path, nil
-		}
-		return "", effect.Faultf(KindBrowser, "there is no browser at %s", set).Hintf("correct path under [browser] in config.toml")
-	}
-	path := g.Locate("chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
-		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium")
-	if path != "" {
-		return path, nil
-	}
-	install := "apt install chromium"
-	if runtime.GOOS == "darwin" {
-		install = "brew install --cask google-chrome"
-	}
-	return "", effect.Faultf(KindBrowser, "there is no Chromium or Chrome on PATH").
-		Hintf("install one, such as with: %s\nor set path under [browser] in config.toml", install)
-}
-
 // browserFor returns the run's browser, which the first call starts.
-func (g *Gate) browserFor(ctx context.Context, c *call, drive func(*DevTools) Driver) (*browserSession, error) {
-	g.browser.starting.Lock()
-	defer g.browser.starting.Unlock()
-	if g.browser.session != nil {
-		return g.browser.session, nil
+func (l *Lender) browserFor(ctx context.Context, c *Call, drive func(*DevTools) Driver) (*browserSession, error) {
+	l.starting.Lock()
+	defer l.starting.Unlock()
+	if l.session != nil {
+		return l.session, nil
 	}
-	s, err := g.newBrowserSession(ctx, c)
+	s, err := l.newBrowserSession(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -98,62 +97,62 @@ func (g *Gate) browserFor(ctx context.Context, c *call, drive func(*DevTools) Dr
 	}
 	s.driver = drive(&DevTools{s.process.Conn})
 	s.process.Listen(s.driver.Event)
-	g.browser.session = s
-	g.onEnd(g.closeBrowser)
+	l.session = s
+	l.Gate.onEnd(func() { l.Close(false) })
 	return s, nil
 }
 
-// closeBrowser ends the run's browser. For a run that started none, it still honours clear_session.
-func (g *Gate) closeBrowser() {
-	g.browser.closing.Do(func() {
-		if s := g.browser.session; s != nil {
+// Close ends the run's browser. For a run that started none, it still honours clear_session if mayWipe is set.
+func (l *Lender) Close(mayWipe bool) {
+	l.closing.Do(func() {
+		if s := l.session; s != nil {
 			s.close()
-		} else if g.judge.policy.ClearSession && g.mode != ModeDry && g.mode != modeTest {
-			if err := g.guard.clearProfile(g.plan.Path); err != nil {
-				g.warn("the browser's profile was not wiped: "+plainError(err).Error(), "")
+		} else if l.Gate.judge.policy.ClearSession && mayWipe {
+			if err := l.Profiles.clearProfile(l.Path); err != nil {
+				l.Gate.warn("the browser's profile was not wiped: "+plainError(err).Error(), "")
 			}
 		}
 	})
 }
 
 // newBrowserSession takes the workflow's profile, which close gives back.
-func (g *Gate) newBrowserSession(ctx context.Context, c *call) (*browserSession, error) {
-	if _, err := g.guard.FindBrowser(); err != nil {
+func (l *Lender) newBrowserSession(ctx context.Context, c *Call) (*browserSession, error) {
+	if _, err := l.Profiles.FindBrowser(); err != nil {
 		return nil, err
 	}
-	if getenv := g.guard.settings.Getenv; g.options.Headed && runtime.GOOS != "darwin" && getenv("DISPLAY")+getenv("WAYLAND_DISPLAY") == "" {
+	if getenv := l.Profiles.env.Get; l.Headed && runtime.GOOS != "darwin" && getenv("DISPLAY")+getenv("WAYLAND_DISPLAY") == "" {
 		return nil, effect.Faultf(effect.KindUsage, "there is no display for the browser's window").
 			Hintf("connect with ssh -X, or serve a display over VNC as docs/browser.md shows")
 	}
-	_ = g.guard.SweepProfiles() // another workflow's leftovers are no reason to fail
+	_ = l.Profiles.SweepProfiles() // another workflow's leftovers are no reason to fail
 	holder := "wfa browser login"
-	if g.id() != "" {
-		holder = "run " + g.id()
+	if l.RunID() != "" {
+		holder = "run " + l.RunID()
 	}
-	p, err := g.guard.takeProfile(ctx, g.plan, holder)
+	p, err := l.takeProfile(ctx, holder)
 	if err != nil {
 		return nil, err
 	}
 	s := &browserSession{
-		gate: g, profile: p, last: c,
+		gate: l.Gate, lender: l, profile: p, last: c,
 		shown: map[string]bool{}, wanted: map[string]bool{}, failures: map[string]error{}, recorded: map[string]bool{},
 	}
-	s.alive, s.end = context.WithCancel(g.alive)
+	s.alive, s.end = context.WithCancel(l.Gate.alive)
 	return s, nil
 }
 
 func (s *browserSession) start(ctx context.Context) error {
-	g, p := s.gate, s.profile
-	program, err := g.guard.FindBrowser()
+	l, p := s.lender, s.profile
+	program, err := l.Profiles.FindBrowser()
 	if err != nil {
 		return err
 	}
-	if err := p.Open(g.guard.settings.Now(), g.guard.settings.env().TempDir(), g.judge.policy.ClearSession && s.passing == nil); err != nil {
+	if err := p.Open(l.Profiles.now(), l.Profiles.env.TempDir(), l.Gate.judge.policy.ClearSession && s.passing == nil); err != nil {
 		return storageFault(err)
 	}
-	if s.proxy, err = proxy.Start(proxy.Config{Admit: s.admit, Failed: s.failed, Transport: g.transport()}); err == nil {
+	if s.proxy, err = proxy.Start(proxy.Config{Admit: s.admit, Failed: s.failed, Transport: l.Gate.transport()}); err == nil {
 		s.process, err = chromium.Start(chromium.Launch{
-			Program: program, Profile: p.Data(), Temp: p.Temp, Env: g.browserEnv(), Proxy: s.proxy.Address, Headed: g.options.Headed,
+			Program: program, Profile: p.Data(), Temp: p.Temp, Env: l.browserEnv(), Proxy: s.proxy.Address, Headed: l.Headed,
 		})
 	}
 	if err != nil {
@@ -179,14 +178,14 @@ func (s *browserSession) start(ctx context.Context) error {
 }
 
 // browserEnv leaves out the proxy settings, which wfa's own proxy honours, and whatever pass_env names.
-func (g *Gate) browserEnv() []string {
+func (l *Lender) browserEnv() []string {
 	var display []string
-	if g.options.Headed {
+	if l.Headed {
 		display = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"}
 	}
-	return g.guard.settings.env().ForChild(display...).Where(func(name string) bool {
+	return l.Profiles.env.ForChild(display...).Where(func(name string) bool {
 		return name != "TMPDIR" && !strings.HasSuffix(strings.ToUpper(name), "_PROXY")
-	}).With(environ.RunMark, cmp.Or(g.id(), "login"))
+	}).With(environ.RunMark, cmp.Or(l.RunID(), "login"))
 }
 
 // close ends the browser and all that it left, and gives the profile back.

@@ -75,6 +75,7 @@ type Browser struct {
 	// Driver is the one that the run's first call made.
 	Driver Driver
 
+	call    *Call
 	handles *Handles
 	session *browserSession
 	// script is the context of the script, which a refusal ends, and cancel ends this call.
@@ -84,19 +85,20 @@ type Browser struct {
 	downloading atomic.Bool
 }
 
-// Browser lends the run's browser, which the first call starts and hands to drive.
+// Lend lends the run's browser to the call of h. The browser is started by the first call, which hands it to drive.
 // script is the context that was given to [Do]. The context that is returned also ends,
 // with the refusal as its cause, when a page heads for a site that it may not show.
-func (h *Handles) Browser(ctx, script context.Context, drive func(*DevTools) Driver) (context.Context, *Browser, error) {
-	c := h.call
-	if !c.Browser || h.closed.Load() {
+func Lend(ctx, script context.Context, h *Handles, drive func(*DevTools) Driver) (context.Context, *Browser, error) {
+	c := CallOf(h)
+	lender, _ := script.Value(lenderKey{}).(*Lender)
+	if c == nil || !c.Browser || lender == nil {
 		return nil, nil, h.undeclared("the browser")
 	}
-	s, err := c.gate.browserFor(ctx, c, drive)
+	s, err := lender.browserFor(ctx, c, drive)
 	if err != nil {
 		return nil, nil, err
 	}
-	b := &Browser{Driver: s.driver, handles: h, session: s, script: script}
+	b := &Browser{Driver: s.driver, call: c, handles: h, session: s, script: script}
 	ctx, b.cancel = context.WithCancelCause(ctx)
 	go func() {
 		select {
@@ -122,18 +124,7 @@ func (b *Browser) giveBack() {
 }
 
 // Key names the call within its run, alike in every run that takes the same way.
-func (b *Browser) Key() string { return b.handles.call.key }
-
-// Lost parks a resumed run whose call needs a tab that only an earlier run had, so that no script
-// takes that for a failure of the site. The next resume loads the page again. It is nil in any other run.
-func (b *Browser) Lost() error {
-	c := b.handles.call
-	if g := c.gate; g.past != nil && !g.undoing && c.Tab != "" {
-		return c.park(effect.Faultf(effect.KindWaiting, "this needs a page that went when the run stopped").
-			Hintf("to load it again and go on: %s", g.followUp()), WaitQuestion)
-	}
-	return nil
-}
+func (b *Browser) Key() string { return b.call.key }
 
 // Attend tells which tab the call works on, so that the navigations of that and of its new tabs are put down to it.
 func (b *Browser) Attend(tab string) {
@@ -151,7 +142,7 @@ func (b *Browser) NewTab(ctx context.Context) (string, error) {
 
 // Navigate sends the tab of a session to the effect's address or, if it has none, to the file that it reads.
 func (b *Browser) Navigate(ctx context.Context, session string) (result page.NavigateResult, err error) {
-	h, c := b.handles, b.handles.call
+	h, c := b.handles, b.call
 	var address string
 	switch {
 	case c.Request != nil:
@@ -186,7 +177,7 @@ func (b *Browser) Enter(address string) error {
 	if err != nil {
 		return err
 	}
-	return b.session.show(b.handles.call, http.MethodGet, to)
+	return b.session.show(b.call, http.MethodGet, to)
 }
 
 // Reveal returns text that is to be typed into a page or frame at an address, if its secrets may reach that site.
@@ -205,7 +196,7 @@ func (b *Browser) Reveal(address string, text effect.Text) (string, error) {
 
 // Upload gives the files that the effect reads to an input of a page or frame at an address.
 func (b *Browser) Upload(ctx context.Context, address, session string, input runtime.RemoteObjectID) error {
-	c := b.handles.call
+	c := b.call
 	params := dom.SetFileInputFilesParams{ObjectID: input}
 	for _, file := range c.files {
 		if _, err := b.handles.Open(file.Path.String()); err != nil {
@@ -221,7 +212,7 @@ func (b *Browser) Upload(ctx context.Context, address, session string, input run
 
 // handOver judges that the secrets or files of e go to the site of a page.
 func (b *Browser) handOver(address string, e effect.Effect) error {
-	c := b.handles.call
+	c := b.call
 	to, err := pageAddress(address)
 	if err != nil || to.Scheme != "http" && to.Scheme != "https" {
 		return effect.Faultf(effect.KindArgument, "a secret or a file can only go to a page of a site, and this one is at %s", effect.Brief(address))
@@ -251,7 +242,7 @@ func (b *Browser) KeepDownload(guid, path string) error {
 	if err != nil {
 		return err
 	}
-	b.handles.call.watch(to.real) // the effect may name only its folder
+	b.call.watch(to.real) // the effect may name only its folder
 	if _, err := io.Copy(to, from); err != nil {
 		return err
 	}
@@ -260,8 +251,8 @@ func (b *Browser) KeepDownload(guid, path string) error {
 
 // KeepScreenshot saves a PNG of a failure under the run's id, and returns its path.
 func (b *Browser) KeepScreenshot(png []byte) (string, error) {
-	g := b.session.gate
-	dir := g.guard.store.Folder(stores.AreaScreenshots, g.plan.Path)
+	l := b.session.lender
+	dir := l.Profiles.store.Folder(stores.AreaScreenshots, l.Path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -269,6 +260,10 @@ func (b *Browser) KeepScreenshot(png []byte) (string, error) {
 	for _, old := range older[:max(0, len(older)+1-keptScreenshots)] {
 		os.Remove(filepath.Join(dir, old.Name()))
 	}
-	path := filepath.Join(dir, fmt.Sprintf("%s-%s.png", g.id(), g.guard.settings.Now().Format("150405.000000")))
+	path := filepath.Join(dir, fmt.Sprintf("%s-%s.png", l.RunID(), l.Profiles.now().Format("150405.000000")))
 	return path, os.WriteFile(path, png, 0o600)
 }
+
+// Lost parks a resumed run whose call needs a tab that only an earlier run had, so that no script
+// takes that for a failure of the site. The next resume loads the page again. It is nil in any other run.
+func (b *Browser) Lost() error { return b.session.lender.PageLost(b.call) }

@@ -134,13 +134,13 @@ func (s *browserSession) tabOf(frame string) (*target.Info, error) {
 }
 
 // attending returns the handle that is at work on a tab or its opener, if any, and the call that answers for the tab.
-func (s *browserSession) attending(tab *target.Info) (*Browser, *call) {
+func (s *browserSession) attending(tab *target.Info) (*Browser, *Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, id := range []target.ID{tab.TargetID, tab.OpenerID} {
 		for _, b := range s.lent {
 			if id != "" && b.tab == string(id) {
-				return b, b.handles.call
+				return b, b.call
 			}
 		}
 	}
@@ -159,7 +159,7 @@ func (s *browserSession) interrupt(owner *Browser, refusal error) {
 }
 
 // show judges that a tab or frame shows an address, as a redirect of a request is judged.
-func (s *browserSession) show(c *call, method string, to *url.URL) error {
+func (s *browserSession) show(c *Call, method string, to *url.URL) error {
 	e, subject := effect.Effect{Call: c.Call}, sites.Of(to)
 	switch to.Scheme {
 	case "file":
@@ -191,7 +191,7 @@ func (s *browserSession) show(c *call, method string, to *url.URL) error {
 }
 
 // noteShown remembers the site or file that a call was allowed to show.
-func (s *browserSession) noteShown(c *call) {
+func (s *browserSession) noteShown(c *Call) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.Request != nil {
@@ -202,7 +202,7 @@ func (s *browserSession) noteShown(c *call) {
 }
 
 // authorize passes, on behalf of a call, an effect that only the page could tell.
-func (s *browserSession) authorize(c *call, e effect.Effect, note string) (*call, error) {
+func (s *browserSession) authorize(c *Call, e effect.Effect, note string) (*Call, error) {
 	hop, err := c.hop(e, note)
 	if err != nil {
 		return nil, err

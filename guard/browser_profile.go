@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/profile"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -20,22 +22,36 @@ const (
 	profilePatience = time.Minute
 )
 
-func (g *Guard) profileOf(path string) *profile.Profile {
+// Profiles has the browser of this machine, and a profile of it for each workflow.
+type Profiles struct {
+	store *stores.Store
+	env   environ.Vars
+	// program is the browser's path, if the config gives one.
+	program string
+	now     func() time.Time
+}
+
+// NewProfiles returns the profiles that are kept in store. program is the browser's path, or "" to look for one.
+func NewProfiles(store *stores.Store, env []string, program string, now func() time.Time) *Profiles {
+	return &Profiles{store: store, env: env, program: program, now: now}
+}
+
+func (g *Profiles) profileOf(path string) *profile.Profile {
 	return profile.Read(g.store.Folder(stores.AreaSessions, path))
 }
 
 // takeProfile locks the profile of a workflow.
-func (g *Guard) takeProfile(ctx context.Context, plan *Plan, holder string) (*profile.Profile, error) {
-	p := g.profileOf(plan.Path)
+func (g *Lender) takeProfile(ctx context.Context, holder string) (*profile.Profile, error) {
+	p := g.Profiles.profileOf(g.Path)
 	waiting, cancel := context.WithTimeout(ctx, profilePatience)
 	defer cancel()
-	switch err := p.Take(waiting, holder, cmp.Or(plan.judge.policy.MaxSessionAge, defaultSessionAge)); {
+	switch err := p.Take(waiting, holder, cmp.Or(g.Gate.judge.policy.MaxSessionAge, defaultSessionAge)); {
 	case err == nil:
 		return p, nil
 	case ctx.Err() != nil && ended(ctx).Kind != effect.KindTimeout:
 		return nil, ended(ctx)
 	case waiting.Err() != nil:
-		return nil, effect.Faultf(KindBrowser, "the browser profile of %s is in use by %s", plan.Workflow, cmp.Or(p.Holder, "another wfa")).
+		return nil, effect.Faultf(KindBrowser, "the browser profile of %s is in use by %s", g.Workflow, cmp.Or(p.Holder, "another wfa")).
 			Hintf("a workflow has one browser at a time; try again when that has ended")
 	default:
 		return nil, storageFault(err)
@@ -44,13 +60,13 @@ func (g *Guard) takeProfile(ctx context.Context, plan *Plan, holder string) (*pr
 
 // SweepProfiles wipes the browser profiles that are older than their workflows
 // allow, and clears what killed runs left. It passes over those in use.
-func (g *Guard) SweepProfiles() error {
+func (g *Profiles) SweepProfiles() error {
 	area := filepath.Dir(g.store.Folder(stores.AreaSessions, ""))
 	entries, err := os.ReadDir(area)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	now := g.settings.Now()
+	now := g.now()
 	for _, entry := range entries {
 		if p := profile.Read(filepath.Join(area, entry.Name())); p.Holder != "" || p.Stale(now) {
 			err = cmp.Or(err, p.Sweep(now, false))
@@ -63,9 +79,44 @@ func (g *Guard) SweepProfiles() error {
 }
 
 // clearProfile wipes the profile of the workflow at a path, with any login, unless it is in use.
-func (g *Guard) clearProfile(path string) error {
+func (g *Profiles) clearProfile(path string) error {
 	if p := g.profileOf(path); !p.Since.IsZero() || !p.SignedIn.IsZero() {
-		return p.Sweep(g.settings.Now(), true)
+		return p.Sweep(g.now(), true)
 	}
 	return nil
+}
+
+// FindBrowser returns the path of Chromium or Chrome, or says how to get one.
+func (g *Profiles) FindBrowser() (string, error) {
+	if set := g.program; set != "" {
+		if path := g.env.Locate("/", set); path != "" {
+			return path, nil
+		}
+		return "", effect.Faultf(KindBrowser, "there is no browser at %s", set).Hintf("correct path under [browser] in config.toml")
+	}
+	path := g.env.Locate("/", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable",
+		"/Applications/Google Chrome.app/Contents/MacOS/Google Chrome", "/Applications/Chromium.app/Contents/MacOS/Chromium")
+	if path != "" {
+		return path, nil
+	}
+	install := "apt install chromium"
+	if runtime.GOOS == "darwin" {
+		install = "brew install --cask google-chrome"
+	}
+	return "", effect.Faultf(KindBrowser, "there is no Chromium or Chrome on PATH").
+		Hintf("install one, such as with: %s\nor set path under [browser] in config.toml", install)
+}
+
+// Login tells when a person signed in for the workflow at a canonical path, and when
+// that stops counting. It goes on telling so after the profile has been wiped for its age.
+func (g *Profiles) Login(path string) (signedIn, expires time.Time, ok bool) {
+	p := g.profileOf(path)
+	if p.SignedIn.IsZero() {
+		return time.Time{}, time.Time{}, false
+	}
+	expires = p.SignedIn.Add(p.MaxAge)
+	if now := g.now(); !p.Since.Equal(p.SignedIn) && now.Before(expires) {
+		expires = now // it was wiped before the limit was raised
+	}
+	return p.SignedIn, expires, true
 }

@@ -16,11 +16,8 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 )
 
-const (
-	rulePrivate = "private-address"
-	// maxBrowserRecords bounds what the pages of one run add to the audit by themselves.
-	maxBrowserRecords = 10_000
-)
+// maxBrowserRecords bounds what the pages of one run add to the audit by themselves.
+const maxBrowserRecords = 10_000
 
 // makersDomains are those that the browser calls by itself, whatever its flags say.
 func makersDomains() []string {
@@ -69,10 +66,10 @@ func (s *browserSession) mayFetch(site string) (granted bool, rule string, refus
 	if f := g.judge.scope.Site(sites.Host(site)); f.Verdict == rules.Deny {
 		return false, f.Rule, ruleFault(f)
 	}
-	if fault := g.guard.dashboardAt(g.script, site); fault != nil {
+	if fault := g.dashboardAt(g.script, site); fault != nil {
 		return false, ruleDashboard, fault
 	}
-	if _, listed := g.listed.cover(n); g.judge.policy.Restricted && !listed {
+	if _, listed := g.judge.allowed.cover(n); g.judge.policy.Restricted && !listed {
 		return false, ruleRestricted, g.judge.notListed(n)
 	}
 	if _, granted = g.cover(n); !granted && sites.PrivateName(sites.Host(site)) {
@@ -96,7 +93,7 @@ func (s *browserSession) mayEmbed(path string) error {
 	if r.finding.Verdict != rules.OK {
 		return s.drop(path, r.finding.Rule, ruleFault(r.finding))
 	}
-	if refusal := g.judge.restrict(r, g.listed); refusal != nil {
+	if refusal := g.judge.restrict(r); refusal != nil {
 		return s.drop(path, ruleRestricted, refusal)
 	}
 	if lacks := g.lacking(r); len(lacks) > 0 {
@@ -135,7 +132,7 @@ func (s *browserSession) drop(what, rule string, refusal *effect.Fault) error {
 }
 
 // record audits, once in a run, something that a page did during or after a call.
-func (s *browserSession) record(c *call, kind stores.Kind, summary, site string, detail Detail, refusal *effect.Fault) {
+func (s *browserSession) record(c *Call, kind stores.Kind, summary, site string, detail Detail, refusal *effect.Fault) {
 	id := string(kind) + " " + summary
 	s.mu.Lock()
 	known, n := s.recorded[id], len(s.recorded)+1
@@ -150,14 +147,12 @@ func (s *browserSession) record(c *call, kind stores.Kind, summary, site string,
 		s.gate.warn("pages have asked for more than "+strconv.Itoa(maxBrowserRecords)+" sites; the rest are judged, but not recorded", "")
 		return
 	}
-	by := &call{
-		Effect: effect.Effect{Call: c.Call}, ruling: &ruling{summary: summary, site: site},
-		scope: c.scope, place: c.place, key: c.key + ">" + strconv.Itoa(n),
-	}
+	by := c.derive(effect.Effect{Call: c.Call})
+	by.ruling, by.key = &ruling{summary: summary, site: site}, c.key+">"+strconv.Itoa(n)
 	detail.Within = c.key // a call outside any step is a step itself
 	r := by.record(kind, StatusOf(refusal), detail)
 	if refusal != nil {
 		r.Error = refusal.Message
 	}
-	_ = s.gate.append(r, false) // a failure stops the run
+	_ = s.gate.recorder.Append(r) // a failure stops the run
 }

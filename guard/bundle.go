@@ -49,38 +49,6 @@ type packedFile struct {
 	Program bool   `json:"program,omitempty"`
 }
 
-// Pack signs the standing approval of p together with its files and a rider. It refuses
-// if those, or the inputs that are to travel beside them, hold a secret of the environment.
-func (g *Guard) Pack(p *Plan, rider, inputs json.RawMessage) (*Bundle, error) {
-	if err := g.OutsideRun(); err != nil {
-		return nil, err
-	}
-	r, err := g.Review(p)
-	if err != nil {
-		return nil, err
-	}
-	if r.State != StateApproved {
-		return nil, g.blocked(r)
-	}
-	load := cargo{Approval: r.Previous, Rider: rider}
-	if load.Files, err = packFiles(p); err != nil {
-		return nil, err
-	}
-	if err := g.vetSecrets(append(load.Files, packedFile{Name: "an input", Content: slices.Concat(rider, inputs)})); err != nil {
-		return nil, err
-	}
-	private, err := g.signer()
-	if err != nil {
-		return nil, err
-	}
-	b := &Bundle{Key: Key(private.Public().(ed25519.PublicKey))}
-	if b.Body, err = json.Marshal(load); err != nil {
-		return nil, err
-	}
-	b.Signature = ed25519.Sign(private, append([]byte(signedAs), b.Body...))
-	return b, g.noteSigned(load.Approval, b.Key)
-}
-
 func packFiles(p *Plan) (files []packedFile, err error) {
 	var size int64
 	for _, sealed := range p.Files {
@@ -105,9 +73,7 @@ func packFiles(p *Plan) (files []packedFile, err error) {
 	return files, nil
 }
 
-func (g *Guard) vetSecrets(files []packedFile) error {
-	var masker mask.Masker
-	g.settings.secrets().MaskEnvironment(&masker)
+func vetSecrets(masker *mask.Masker, files []packedFile) error {
 	for _, file := range files {
 		if masker.Holds(string(file.Content)) {
 			return effect.Faultf(effect.KindRefused, "%s holds a secret, which must not leave this machine", file.Name).
@@ -168,29 +134,23 @@ func (f packedFile) write(path string) error {
 	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, f.Content, mode))
 }
 
-// Stays says what of a run is bound to the machine that it ran on, as far as the source and the grants tell.
-func (p *Plan) Stays(grants Grants) (lines []string) {
-	add := func(what string, names []string) {
-		if len(names) > 0 {
-			lines = append(lines, what+": "+strings.Join(names, ", "))
-		}
+// sign packs the standing approval of a review. It refuses files or inputs that hold a secret which masker knows.
+func (g *Store) sign(r *Review, rider, inputs json.RawMessage, masker *mask.Masker) (_ *Bundle, err error) {
+	load := cargo{Approval: r.Previous, Rider: rider}
+	if load.Files, err = packFiles(r.Plan); err != nil {
+		return nil, err
 	}
-	var outside []string
-	read := grants.Values(GrantRead)
-	for _, file := range p.Files {
-		if filepath.IsAbs(file.Name) {
-			outside = append(outside, file.Name)
-		}
-		read = slices.DeleteFunc(read, func(name string) bool { return name == file.Name })
+	if err := vetSecrets(masker, append(load.Files, packedFile{Name: "an input", Content: slices.Concat(rider, inputs)})); err != nil {
+		return nil, err
 	}
-	add("what it writes", grants.Values(GrantWrite))
-	add("what it reads, which does not travel", read)
-	add("sealed files that each worker must have", outside)
-	if p.Risk.Commands > 0 {
-		lines = append(lines, "its programs, and the files that they use")
+	private, err := g.signer()
+	if err != nil {
+		return nil, err
 	}
-	if p.browses {
-		lines = append(lines, "the browser's profile, with its logins")
+	b := &Bundle{Key: Key(private.Public().(ed25519.PublicKey))}
+	if b.Body, err = json.Marshal(load); err != nil {
+		return nil, err
 	}
-	return lines
+	b.Signature = ed25519.Sign(private, append([]byte(signedAs), b.Body...))
+	return b, g.noteSigned(load.Approval, b.Key)
 }

@@ -3,9 +3,10 @@ package guard
 import (
 	"cmp"
 	"context"
-	"strconv"
+	"slices"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/backup"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -22,168 +23,110 @@ type Noter interface {
 	Note() string
 }
 
-// Failer is optionally implemented by a result, to say that it tells of a failure which the
-// script chose to handle. If the script then gives up, a resumed run tries the effect again.
-type Failer interface {
-	Failed() bool
-}
-
 // Do passes the effect that d describes through the gate of the run that ctx
 // belongs to, and calls perform if it is allowed: once, or again after a
-// passing fault. The result must be plain data. Secrets in it are masked.
+// retryable fault. The result must be plain data. Secrets in it are masked.
 //
 // Other tasks run meanwhile, so perform must not touch Lua values.
 func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Context, *Handles) (R, error)) (R, error) {
 	var result R
-	s, err := scopeOf(ctx)
-	if err != nil {
-		return result, err
+	g := gateOf(ctx)
+	if g == nil {
+		return result, effect.Faultf(effect.KindUsage, "an effect can only happen within a run")
 	}
 	e, err := d.Effect()
 	if err = cmp.Or(err, checkResult[R]()); err != nil {
 		return result, err
 	}
-	c := &call{
-		Effect: s.gate.judge.complete(e), gate: s.gate, scope: s, place: effect.PlaceOf(ctx), result: &result,
+	c := &Call{
+		Effect: g.judge.complete(e), gate: g, place: effect.PlaceOf(ctx), result: &result,
 		perform: func(ctx context.Context, h *Handles) (err error) {
 			result, err = perform(ctx, h)
 			return err
 		},
 		verify: func() error { return nil },
 	}
-	c.expandHome(ctx)
 	if err := c.liftMasks(d); err != nil {
 		return result, err
 	}
 	if v, ok := d.(Verifier[R]); ok {
 		c.verify = func() error { return v.Verify(result) }
 	}
-	if err = c.passAside(ctx); c.beyond {
-		err = s.gate.stop(effect.Faultf(effect.KindDeclined, "the run got no further"))
-	}
+	err = g.host.Route(ctx, c)
 	return result, err
 }
 
-// Parsing calls a function that may read something and parse it. If that finds the data malformed,
-// and the script gives up afterwards, a resumed run reads it again.
-func Parsing[R any](ctx context.Context, call func(context.Context) (R, error)) (R, error) {
-	s, err := scopeOf(ctx)
-	if err != nil {
-		return call(ctx)
-	}
-	before := s.effects()
-	result, err := call(ctx)
-	if err != nil && effect.AsFault(err, effect.KindScript).Kind == effect.KindData && s.effects() > before {
-		_ = s.gate.remember(replayEntry{Kind: entryRejected, Key: s.prefix + strconv.Itoa(s.effects())}, nil) // a failure stops the run
-	}
-	return result, err
-}
-
-// call is one effect on its way through the gate.
-type call struct {
+// Call is one effect on its way through the gate. Modules never see it.
+type Call struct {
 	effect.Effect
+	// The ruling is set once the call has been judged.
 	*ruling
-	gate  *Gate
-	scope *scope
 	place effect.Place
-	// whole is the first key of the Lua call, if that passes the gate several times.
-	key, whole string
-	// result points at the value that perform sets.
-	result  any
+	// result points at the value that the call gives.
+	result any
+
+	// The route sets these. Key names the call within its run, and Depth counts the steps around it.
+	// Step and Within are the name and the key of the innermost one. Timed is set if any has a time limit.
+	key, Step, Within string
+	Depth             int
+	Timed             bool
+
+	// The authority may set these. Preview has the call shown first, and Watched has a slow one warned of.
+	// Skip says why it is only recorded and not made. OnTokens hears of the tokens that it spends.
+	Preview, Watched bool
+	Skip             string
+	OnTokens         func(spent int64) error
+
+	// The source may set CutAppend, which gives the note of an append that an earlier run made only in part.
+	CutAppend func() *backup.Change
+	// Extra belongs to the route, the authority and the source. The gate only copies it to the calls that this one leads to.
+	Extra any
+
+	gate    *Gate
 	perform func(context.Context, *Handles) error
 	verify  func() error
-	// preview asks for the effect to be shown first, and look for it to be confirmed too.
-	preview, look bool
 	// public marks a request that only the grant for any public site allows.
 	public bool
-	// pretend marks an effect of a dry run that is not performed.
-	pretend bool
-	// tokens is what the call has spent, and capped is set if the approval counts that.
 	tokens Tokens
-	capped bool
-	digest uint64
-	// recalled marks a call that an earlier run answered, and beyond one that the run being undone never finished.
-	recalled, beyond bool
-	// before is the earlier try of a call that is made again.
-	before *recalled
 	// content is that of the effect, in pieces, if it holds masks.
 	content []mask.Piece
 	// watched are the files whose changes the outcome lists.
 	watched []watchedFile
 }
 
-// copy returns the call with a ruling of its own, so that another goroutine may read it.
-func (c *call) copy() *call {
-	other := *c
-	other.ruling = new(*c.ruling)
-	return &other
-}
-
-// passAside lets other tasks go on meanwhile.
-func (c *call) passAside(ctx context.Context) error {
-	defer c.gate.yield(ctx)()
-	ctx, done := c.scope.deadline.bind(ctx)
-	defer done()
-	if c.scope.step == nil {
-		return c.gate.loneEffect(ctx, c)
-	}
-	return c.pass(ctx)
-}
-
-// pass takes a call through the gate.
-func (c *call) pass(ctx context.Context) (err error) {
-	g := c.gate
+// Pass takes a call through the gate: it is judged, authorized, recorded, made, and recorded again.
+func (g *Gate) Pass(ctx context.Context, c *Call) error {
 	if ctx.Err() != nil {
 		return ended(ctx)
 	}
-	c.key = c.scope.next("")
-	if g.journal != nil {
-		c.digest = digestOf(c.Effect)
-	}
-	if w, ok := ctx.Value(wholeKey{}).(*whole); ok {
-		w.key = cmp.Or(w.key, c.key)
-		c.whole = w.key
-	}
-	if g.past != nil {
-		if settled, err := c.recall(ctx); settled {
-			return err
-		}
-	}
-	if err := c.admit(ctx); err != nil {
+	if settled, err := g.source.Recall(ctx, c); settled {
 		return err
 	}
-
+	if err := g.admit(ctx, c); err != nil {
+		return err
+	}
 	intent := Detail{Changes: c.Changing(), Outward: c.Changes || c.Command != nil, Browser: c.Browser, Tab: c.Tab}
 	intent.Sparing = intent.Outward && c.sparing()
-	if err := g.flushReplay(); err != nil {
+	if err := g.recorder.Intend(ctx, c, c.record(stores.KindIntent, stores.StatusRunning, intent)); err != nil {
 		return err
 	}
-	if intent.Changes {
-		if err := g.announce(ctx); err != nil {
-			return err
-		}
-	}
-	if err := g.append(c.record(stores.KindIntent, stores.StatusRunning, intent), c.Changing() && !c.pretend); err != nil {
-		return err
-	}
-	c.tell(Event{Kind: EventEffectStarted, Preview: c.preview})
+	c.tell(Event{Kind: EventEffectStarted, Preview: c.Preview})
 	c.watch(c.touched...)
 	watch := g.clock.Start()
 	attempts, err := c.attempts(ctx)
 
-	detail := Detail{Files: c.changes(), Tokens: c.tokens}
-	detail.Data = (c.Command != nil || !c.sparing()) && holdsText(c.result)
+	detail := Detail{Files: c.changes(), Tokens: c.tokens, Data: (c.Command != nil || !c.sparing()) && holdsText(c.result)}
 	if attempts > 1 {
 		detail.Attempts = attempts
 	}
 	status := stores.StatusSuccess
 	var fault *effect.Fault
-	if noter, ok := c.result.(Noter); c.pretend {
-		status, detail.Note = stores.StatusSkipped, ModeDry
+	if noter, ok := c.result.(Noter); c.Skip != "" {
+		status, detail.Note = stores.StatusSkipped, c.Skip
 	} else if err != nil {
 		fault = g.maskFault(err)
 		if fault.Kind == effect.KindCommand && fault.Hint == "" && c.reading != nil {
-			fault.Hint = c.commandHint(fault)
+			fault.Hint = g.judge.commandHint(c.Command, c.ruling, fault, g.env(), g.jail != nil)
 		}
 		status, err = StatusOf(fault), fault
 	} else if ok {
@@ -195,20 +138,16 @@ func (c *call) pass(ctx context.Context) (err error) {
 		outcome.Error = fault.Message
 	}
 	c.tell(Event{Kind: EventEffectEnded, Status: status, Duration: outcome.Duration, Note: cmp.Or(outcome.Error, detail.Note)})
-	entry := c.entry(fault)
-	entry.Cut = fault != nil && g.stopped(ctx)
-	return cmp.Or(g.remember(entry, c.result), g.append(outcome, false), err)
+	return cmp.Or(g.source.Keep(ctx, c, fault), g.recorder.Append(outcome), err)
 }
 
-// admit judges and authorizes the call. A failure that the script can catch is kept for a replay.
-func (c *call) admit(ctx context.Context) (err error) {
-	g := c.gate
+// admit judges and authorizes a call. A failure that the script can catch is kept for a replay.
+func (g *Gate) admit(ctx context.Context, c *Call) (err error) {
 	if c.ruling, err = g.judge.rule(c.Effect); err == nil {
 		c.summary = g.Mask(c.summary)
-		err = c.authorize(ctx)
-	}
-	if err == nil {
-		err = c.checkContent()
+		if err = c.authorize(ctx); err == nil {
+			err = c.checkContent()
+		}
 	}
 	if err == nil {
 		return nil
@@ -217,19 +156,44 @@ func (c *call) admit(ctx context.Context) (err error) {
 	if ctx.Err() != nil {
 		return fault
 	}
-	return cmp.Or[error](g.remember(replayEntry{Key: c.key, Digest: c.digest, Place: c.place.String(), Whole: c.whole, Fault: fault}, nil), fault)
+	return cmp.Or[error](g.source.Keep(ctx, c, fault), fault)
 }
 
-func (c *call) record(kind stores.Kind, status string, detail Detail) stores.Record {
-	r := stores.Record{Kind: kind, Key: c.key, Place: c.place.String(), Call: c.Call, Summary: c.summary, Site: c.site, Status: status}
-	if step := c.scope.step; step != nil {
-		r.Step, detail.Within = step.name, step.key
+// sparing reports whether a call is known to destroy nothing outside wfa's own file operations.
+func (c *Call) sparing() bool {
+	if c.reading != nil {
+		return !c.reading.MayDestroy()
 	}
-	r.Detail = detail.encode()
-	return r
+	return c.Request == nil && !c.Browser && !slices.ContainsFunc(c.Uses, func(use effect.Use) bool { return use.Kind != "channel" })
 }
 
-func (c *call) tell(e Event) {
-	e.Key, e.Place, e.Depth, e.Text = c.key, c.place, c.scope.depth(), cmp.Or(e.Text, c.summary)
-	c.gate.emit(e)
+// record returns an audit record of the call.
+func (c *Call) record(kind stores.Kind, status string, detail Detail) stores.Record {
+	detail.Within = cmp.Or(c.Within, detail.Within)
+	return stores.Record{
+		Kind: kind, Key: c.key, Step: c.Step, Place: c.place.String(), Call: c.Call, Summary: c.summary, Site: c.site, Status: status, Detail: detail.encode(),
+	}
+}
+
+// tell emits an event of the call.
+func (c *Call) tell(e Event) {
+	e.Key, e.Place, e.Depth, e.Text = c.key, c.place, c.Depth, cmp.Or(e.Text, c.summary)
+	c.gate.recorder.Emit(e)
+}
+
+// copy returns the call with a ruling of its own, so that another goroutine may read it.
+func (c *Call) copy() *Call {
+	other := c.derive(c.Effect)
+	other.ruling = new(*c.ruling)
+	return other
+}
+
+// derive returns a call of another effect at the same point of the run. It has not been judged.
+func (c *Call) derive(e effect.Effect) *Call {
+	return &Call{Effect: e, gate: c.gate, place: c.place, key: c.key, Step: c.Step, Within: c.Within, Depth: c.Depth, Extra: c.Extra}
+}
+
+// NewCall returns a call of no effect, under which a question or a refusal can be recorded.
+func (g *Gate) NewCall(place effect.Place, name, summary string) *Call {
+	return &Call{Effect: effect.Effect{Call: name}, ruling: &ruling{summary: summary}, gate: g, place: place, key: name}
 }

@@ -38,7 +38,7 @@ func (g *Guard) Cancel(id string) error {
 
 // cancellable returns a context that [Guard.Cancel] ends. It looks for a file,
 // since a signal would stop every run of a program that embeds the engine.
-func (g *Gate) cancellable(ctx context.Context) (_ context.Context, done func()) {
+func (g *Run) cancellable(ctx context.Context) (_ context.Context, done func()) {
 	if g.journal == nil {
 		return ctx, func() {}
 	}

@@ -12,7 +12,7 @@ type watchedFile struct {
 }
 
 // watch notes how files are now, in place of any that the call watched before.
-func (c *call) watch(paths ...string) {
+func (c *Call) watch(paths ...string) {
 	c.watched = make([]watchedFile, len(paths))
 	for i, path := range paths {
 		was, _ := os.Lstat(path)
@@ -21,7 +21,7 @@ func (c *call) watch(paths ...string) {
 }
 
 // changes compares the watched files with how they were.
-func (c *call) changes() []FileChange {
+func (c *Call) changes() []FileChange {
 	var changes []FileChange
 	for _, file := range c.watched {
 		change := FileChange{Path: c.gate.judge.relative(file.path)}

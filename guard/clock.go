@@ -74,7 +74,7 @@ func Sleep(ctx context.Context, d time.Duration) error {
 	return err
 }
 
-func (g *Gate) sleep(ctx context.Context, d time.Duration) error {
+func (g *Run) sleep(ctx context.Context, d time.Duration) error {
 	if g.mode == ModeDry || g.mode == modeTest {
 		return nil
 	}

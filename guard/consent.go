@@ -28,7 +28,7 @@ func (c Consent) Effect() (effect.Effect, error) {
 // Ask gets the answer. With nobody there the run is parked, and a dry run takes it as yes.
 func (c Consent) Ask(ctx context.Context) (bool, error) {
 	c.Question = effect.Plain(Redact(ctx, c.Question.String()))
-	yes, err := Do(ctx, c, func(ctx context.Context, h *Handles) (bool, error) { return h.call.consent(ctx, c) })
+	yes, err := Do(ctx, c, func(ctx context.Context, h *Handles) (bool, error) { return own(CallOf(h)).consent(ctx, c) })
 	if err != nil {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // clockGrace is how far behind a worker's clock may be, for an expired copy to be harmless.
@@ -52,31 +53,31 @@ func copiesKey(path string) string { return path + "\x00copies" }
 
 // inheritCopies lets a workflow that has moved still reach the clusters that have it.
 // A second file under another name is another workflow there, and has no copies yet.
-func inheritCopies(tx *stores.Tx, from, to *Approval) error {
+func inheritCopies(tx *documents.Tx, from, to *Approval) error {
 	if _, err := os.Stat(from.Path); err == nil && from.Workflow != to.Workflow {
 		to.Signed = time.Time{}
 		return nil
 	}
-	data, err := tx.Get(stores.TableApprovals, copiesKey(from.Path))
+	data, err := tx.Get(documents.Approvals, copiesKey(from.Path))
 	if data == nil {
 		return err
 	}
-	return tx.Put(stores.TableApprovals, copiesKey(to.Path), data)
+	return tx.Put(documents.Approvals, copiesKey(to.Path), data)
 }
 
 // load reads the approval of a workflow and its copies. The approval is nil if there is none.
-func (c *copies) load(get func(stores.Table, string) ([]byte, error), path string) (*Approval, error) {
-	a, err := decode[Approval](get(stores.TableApprovals, path))
-	stored, failure := decode[copies](get(stores.TableApprovals, copiesKey(path)))
+func (c *copies) load(from documents.Source, path string) (*Approval, error) {
+	a, err := documents.Get[Approval](from, documents.Approvals, path)
+	stored, failure := documents.Get[copies](from, documents.Approvals, copiesKey(path))
 	*c = *cmp.Or(stored, new(copies))
 	return a, cmp.Or(err, failure)
 }
 
 // amendCopies changes the copies of a workflow atomically, and may change its approval. It
 // returns them as they then are. A change that changes nothing costs no write, so it is called twice.
-func (g *Guard) amendCopies(path string, change func(*Approval, *copies) error) ([]Copy, error) {
+func (g *Store) amendCopies(path string, change func(*Approval, *copies) error) ([]Copy, error) {
 	var c copies
-	a, err := c.load(g.store.Get, path)
+	a, err := c.load(g.store.Documents, path)
 	if a == nil || err != nil {
 		return nil, err
 	}
@@ -102,21 +103,21 @@ func (g *Guard) amendCopies(path string, change func(*Approval, *copies) error) 
 	if changed, err := apply(a); !changed || err != nil {
 		return c.All, err
 	}
-	err = g.store.Update(func(tx *stores.Tx) error {
-		a, err := c.load(tx.Get, path)
+	err = g.store.Documents.Update(func(tx *documents.Tx) error {
+		a, err := c.load(tx, path)
 		if a == nil || err != nil {
 			return cmp.Or[error](err, effect.Faultf(effect.KindUsage, "the approval of %s has just been purged", path))
 		}
 		if _, err := apply(a); err != nil {
 			return err
 		}
-		return cmp.Or(put(tx, stores.TableApprovals, path, a), put(tx, stores.TableApprovals, copiesKey(path), c))
+		return cmp.Or(documents.Put(tx, documents.Approvals, path, a), documents.Put(tx, documents.Approvals, copiesKey(path), c))
 	})
 	return c.All, err
 }
 
 // signedNames lists the names under which a workflow was signed since a time, as far as the audit still tells.
-func (g *Guard) signedNames(a *Approval, since time.Time) (names []string, _ error) {
+func (g *Store) signedNames(a *Approval, since time.Time) (names []string, _ error) {
 	for record, err := range g.store.Audit(stores.Query{Workflow: a.Path, Kinds: []stores.Kind{stores.KindApproval}, Since: since}) {
 		if err != nil {
 			return nil, err
@@ -141,7 +142,7 @@ func (c *copies) sendable(a, stored *Approval) error {
 }
 
 // noteSigned records that an approval has been signed with a key.
-func (g *Guard) noteSigned(a *Approval, key Key) error {
+func (g *Store) noteSigned(a *Approval, key Key) error {
 	if !a.Signed.Equal(a.At) {
 		// The audit tells which names an earlier release signed, so it is read before it gets this record.
 		if _, err := g.Copies(a.Path); err != nil {
@@ -161,13 +162,13 @@ func (g *Guard) noteSigned(a *Approval, key Key) error {
 }
 
 // Copies lists where the workflow at a canonical path may still run on a signed approval.
-func (g *Guard) Copies(path string) ([]Copy, error) {
+func (g *Store) Copies(path string) ([]Copy, error) {
 	return g.amendCopies(path, func(*Approval, *copies) error { return nil })
 }
 
 // Track notes that a signed approval is about to go to a cluster. Either a recall
 // that comes at the same moment finds the note, or Track fails and nothing must be sent.
-func (g *Guard) Track(a *Approval, to Cluster) error {
+func (g *Store) Track(a *Approval, to Cluster) error {
 	_, err := g.amendCopies(a.Path, func(stored *Approval, c *copies) error {
 		sent := Copy{Workflow: a.Workflow, Cluster: to, Expires: a.Expires}
 		if at := slices.IndexFunc(c.All, sent.Same); at < 0 {
@@ -184,7 +185,7 @@ func (g *Guard) Track(a *Approval, to Cluster) error {
 }
 
 // Trace notes the cluster of a copy whose cluster was not known.
-func (g *Guard) Trace(path string, found Copy, at Cluster) error {
+func (g *Store) Trace(path string, found Copy, at Cluster) error {
 	_, err := g.amendCopies(path, func(_ *Approval, c *copies) error {
 		for i := range c.All {
 			if c.All[i].Same(found) {
@@ -198,7 +199,7 @@ func (g *Guard) Trace(path string, found Copy, at Cluster) error {
 
 // Recall voids every approval of a workflow that has been signed so far, and returns the copies whose
 // clusters must hear of that. Each stays listed until it is given to [Guard.Settle].
-func (g *Guard) Recall(path string) ([]Copy, error) {
+func (g *Store) Recall(path string) ([]Copy, error) {
 	now := g.settings.Now()
 	return g.amendCopies(path, func(a *Approval, c *copies) error {
 		if len(c.All) == 0 {
@@ -220,7 +221,7 @@ func (g *Guard) Recall(path string) ([]Copy, error) {
 }
 
 // Settle takes a copy off the list, and audits why: its cluster has heard of the recall, or is given up.
-func (g *Guard) Settle(path string, settled Copy, summary string) error {
+func (g *Store) Settle(path string, settled Copy, summary string) error {
 	if err := g.audit(&Approval{Workflow: settled.Workflow, Path: path}, "recall", summary, nil); err != nil {
 		return err
 	}

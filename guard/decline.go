@@ -63,9 +63,9 @@ func (g *Guard) Decline(ctx context.Context, o Options) Result {
 	}
 	// An undo or a forced resume goes by what the last run started with.
 	p.Seal, o.Inputs = h.Seal(), h.Inputs
-	gate := g.newGate(p, o, admission{mode: h.last.start.Mode})
+	gate := g.newRun(p, o, admission{mode: h.last.start.Mode})
 	gate.seed = h.last.start.Seed
-	return gate.run(ctx, func(context.Context, *Gate) (json.RawMessage, error) {
+	return gate.run(ctx, func(context.Context, *Run) (json.RawMessage, error) {
 		asked, place := h.question(), effect.Place{}
 		if f := h.last.fault; f != nil {
 			place = f.Place

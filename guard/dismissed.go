@@ -3,11 +3,10 @@ package guard
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // dismissedSuffix follows a workflow's path in the key of the list of its dismissed runs.
@@ -20,8 +19,8 @@ type dismissal struct {
 	Own *Request `json:"own,omitempty"`
 }
 
-func (g *Guard) dismissalsIn(get func(stores.Table, string) ([]byte, error), path string) ([]*dismissal, error) {
-	list, err := decode[[]*dismissal](get(stores.TablePending, path+dismissedSuffix))
+func (g *Store) dismissalsIn(from documents.Source, path string) ([]*dismissal, error) {
+	list, err := documents.Get[[]*dismissal](from, documents.Pending, path+dismissedSuffix)
 	if list == nil {
 		return nil, err
 	}
@@ -29,8 +28,8 @@ func (g *Guard) dismissalsIn(get func(stores.Table, string) ([]byte, error), pat
 }
 
 // swapDismissal puts d in the place of a history's dismissal, and returns that. Either may be nil.
-func (g *Guard) swapDismissal(tx *stores.Tx, path, origin string, d *dismissal) (old *dismissal, err error) {
-	list, err := g.dismissalsIn(tx.Get, path)
+func (g *Store) swapDismissal(tx *documents.Tx, path, origin string, d *dismissal) (old *dismissal, err error) {
+	list, err := g.dismissalsIn(tx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -42,18 +41,18 @@ func (g *Guard) swapDismissal(tx *stores.Tx, path, origin string, d *dismissal) 
 		list = append(list, d)
 	}
 	if len(list) == 0 {
-		return old, tx.Delete(stores.TablePending, path+dismissedSuffix)
+		return old, tx.Delete(documents.Pending, path+dismissedSuffix)
 	}
-	return old, put(tx, stores.TablePending, path+dismissedSuffix, list)
+	return old, documents.Put(tx, documents.Pending, path+dismissedSuffix, list)
 }
 
 // SetAside is [Guard.Dismiss] at a person's word, which [Guard.Restore] takes back.
-func (g *Guard) SetAside(r *Request) error {
+func (g *Store) SetAside(r *Request) error {
 	if r.Origin != "" { // a failed event has none, and the scheduler keeps it
-		err := g.store.Update(func(tx *stores.Tx) error {
+		err := g.store.Documents.Update(func(tx *documents.Tx) error {
 			d := &dismissal{Request: *r}
 			d.Dismissed = g.settings.Now()
-			own, err := decode[Request](tx.Get(stores.TablePending, r.Path))
+			own, err := documents.Get[Request](tx, documents.Pending, r.Path)
 			if own != nil && own.sameStop(r) {
 				d.Own = own
 			}
@@ -68,70 +67,63 @@ func (g *Guard) SetAside(r *Request) error {
 }
 
 // Dismissed lists the runs that were set aside: of the workflow at a canonical path or, for "", of all.
-func (g *Guard) Dismissed(path string) (all []*Request, err error) {
-	err = g.store.View(func(tx *stores.Tx) error {
-		paths := []string{path}
-		if path == "" {
-			paths = pathsWith(tx, dismissedSuffix)
+func (g *Store) Dismissed(path string) (all []*Request, err error) {
+	paths := []string{path}
+	if path == "" {
+		lists, err := documents.List[[]*dismissal](g.store.Documents, documents.Pending, dismissedSuffix)
+		if paths = nil; err != nil {
+			return nil, err
 		}
-		for _, path := range paths {
-			list, err := g.dismissalsIn(tx.Get, path)
-			if err != nil {
-				return err
-			}
-			for _, d := range list {
-				all = append(all, &d.Request)
-			}
-		}
-		return nil
-	})
-	return all, err
-}
-
-// pathsWith lists the workflows that have a list of runs under a suffix.
-func pathsWith(tx *stores.Tx, suffix string) (paths []string) {
-	for key := range tx.Scan(stores.TablePending, "") {
-		if path, ok := strings.CutSuffix(key, suffix); ok {
-			paths = append(paths, path)
+		for _, list := range lists {
+			paths = append(paths, list.Path)
 		}
 	}
-	return paths
+	for _, path := range paths {
+		list, err := g.dismissalsIn(g.store.Documents, path)
+		if err != nil {
+			return nil, err
+		}
+		for _, d := range list {
+			all = append(all, &d.Request)
+		}
+	}
+	return all, nil
 }
 
 // Restore has what was set aside wait again.
-func (g *Guard) Restore(r *Request) error {
+func (g *Store) Restore(r *Request) error {
 	err := g.audit(&Approval{Workflow: r.Workflow, Path: r.Path}, "restore", "run "+r.Run+" waits again: its dismissal was taken back", nil)
 	if err != nil || r.Origin == "" {
 		return err
 	}
-	return g.store.Update(func(tx *stores.Tx) error {
+	return g.store.Documents.Update(func(tx *documents.Tx) error {
 		d, err := g.swapDismissal(tx, r.Path, r.Origin, nil)
 		if d == nil {
 			return cmp.Or[error](err, effect.Faultf(effect.KindUsage, "the request of run %s has expired", r.Run))
 		}
-		parked, _, parkedErr := g.parkedIn(tx.Get, r.Path)
-		own, ownErr := decode[Request](tx.Get(stores.TablePending, r.Path))
-		a, approvalErr := decode[Approval](tx.Get(stores.TableApprovals, r.Path))
+		parked, _, parkedErr := g.parkedIn(tx, r.Path)
+		own, ownErr := documents.Get[Request](tx, documents.Pending, r.Path)
+		a, approvalErr := documents.Get[Approval](tx, documents.Approvals, r.Path)
 		if err = cmp.Or(err, parkedErr, ownErr, approvalErr); err != nil {
 			return err
 		}
 		// A later request stays, and one that an approval has met since does not come back.
 		if d.Own != nil && own == nil && (a == nil || len(d.Own.Grants) == 0 || len(d.Own.Grants.without(a.Grants)) > 0) {
-			err = put(tx, stores.TablePending, r.Path, d.Own)
+			err = documents.Put(tx, documents.Pending, r.Path, d.Own)
 		}
 		d.Dismissed = time.Time{}
 		parked = slices.DeleteFunc(parked, func(other *Request) bool { return other.Origin == r.Origin })
-		return cmp.Or(err, put(tx, stores.TablePending, r.Path+parkedSuffix, append(parked, &d.Request)))
+		return cmp.Or(err, documents.Put(tx, documents.Pending, r.Path+parkedSuffix, append(parked, &d.Request)))
 	})
 }
 
 // forgetDismissal is for a history that has been resumed or undone all the same.
-func (g *Guard) forgetDismissal(path, origin string) error {
-	list, err := g.dismissalsIn(g.store.Get, path)
+func (g *Store) forgetDismissal(path, origin string) error {
+	list, err := g.dismissalsIn(g.store.Documents, path)
 	if len(list) == 0 {
 		return err
 	}
-	return g.store.Update(func(tx *stores.Tx) error {
+	return g.store.Documents.Update(func(tx *documents.Tx) error {
 		_, err := g.swapDismissal(tx, path, origin, nil)
 		return err
 	})

@@ -3,12 +3,9 @@ package guard
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/guard/internal/rules"
 )
 
 // Double answers an effect in place of the world, by filling in the value that
@@ -25,49 +22,26 @@ type Asked struct {
 
 // Rehearse is [Guard.Run] with a double in place of the world. It needs no approval, and stores nothing.
 func (g *Guard) Rehearse(ctx context.Context, p *Plan, o Options, double Double, program Program) Result {
-	return g.newGate(p, o, admission{mode: modeTest, grants: p.Grants, double: double, keeping: keepNothing}).run(ctx, program)
+	return g.newRun(p, o, admission{mode: modeTest, grants: p.Grants, double: double, keeping: keepNothing}).run(ctx, program)
 }
 
 // Presume gives a rehearsal, before its script starts, the state that earlier runs would have left.
-func (g *Gate) Presume(state Values) { g.memory.stored = state }
+func (g *Run) Presume(state Values) { g.memory.stored = state }
 
 // Changes returns, as JSON by key, what the run has set in the workflow's state and not committed. A removed key is nil.
-func (g *Gate) Changes() map[string]json.RawMessage {
+func (g *Run) Changes() map[string]json.RawMessage {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return maps.Clone(g.memory.changes.Values())
 }
 
-func (c *call) askDouble() error {
-	g := c.gate
-	g.asking.Lock()
-	defer g.asking.Unlock()
-	return g.double(Asked{c.Effect, c.summary, c.place}, c.result)
-}
-
-// dryRun decides to pretend, unless the call only reads files that an approval covers.
-func (c *call) dryRun(lacks []need) {
-	g := c.gate
-	if c.finding.Verdict == rules.Confirm {
-		g.warn(fmt.Sprintf("%s would need CONFIRM: %s", c.place, c.finding.Reason), c.finding.Hint)
-	} else if grants, _ := c.offers(lacks); len(grants) > 0 && !g.pretended.Load() {
-		g.warn(fmt.Sprintf("%s would need a grant to %s", c.place, strings.Join(grants.Strings(), ", ")), "")
-	}
-	c.pretend = c.Browser || // even a page from a file runs scripts
-		g.approval == nil || len(lacks) > 0 || c.finding.Verdict != rules.OK ||
-		c.Changing() || c.Request != nil || len(c.Uses) > 0 || len(c.Files) == 0
-	if c.pretend {
-		g.pretended.Store(true)
-	}
-}
-
 // lacksRealResult reports whether a fault may come of the empty results of a dry run.
-func (g *Gate) lacksRealResult(fault *effect.Fault) bool {
+func (g *Run) lacksRealResult(fault *effect.Fault) bool {
 	return g.pretended.Load() && (fault.Kind == effect.KindScript || fault.Kind == effect.KindData || fault.Kind == effect.KindArgument)
 }
 
 // excuseDryRun lets a dry run end where the script needed a real result.
-func (g *Gate) excuseDryRun(err error) error {
+func (g *Run) excuseDryRun(err error) error {
 	if err == nil {
 		return nil
 	}

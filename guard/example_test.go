@@ -60,7 +60,7 @@ func Example() {
 			fmt.Printf("%s: %s (%s)\n", r.Kind, r.Summary, r.Status)
 		}
 	}
-	result, err := g.Run(ctx, plan, guard.Options{Record: show}, func(ctx context.Context, _ *guard.Gate) (json.RawMessage, error) {
+	result, err := g.Run(ctx, plan, guard.Options{Record: show}, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
 		if err := (note{"notes/monday", "rain"}).do(ctx); err != nil {
 			return nil, err
 		}

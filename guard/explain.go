@@ -26,25 +26,14 @@ type Explanation struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// Explain judges a line for a workflow in dir that has no header, and runs nothing.
-func (g *Guard) Explain(line, dir string) (*Explanation, error) {
-	j, err := g.newJudge(realPath(dir), Policy{})
-	if err != nil {
-		return nil, err
-	}
-	return j.explain(line)
-}
-
-// Explain judges a line as if it stood in the planned workflow, and runs nothing.
-func (p *Plan) Explain(line string) (*Explanation, error) { return p.judge.explain(line) }
-
+// explain judges a command line, and runs nothing.
 func (j *judge) explain(line string) (*Explanation, error) {
 	r, err := j.rule(effect.Effect{Command: &effect.Command{Line: effect.Plain(line)}})
 	if err != nil {
 		return nil, err
 	}
 	finding := r.finding
-	if fault := j.restrict(r, j.newSet(j.header)); fault != nil && finding.Verdict != rules.Deny {
+	if fault := j.restrict(r); fault != nil && finding.Verdict != rules.Deny {
 		finding = rules.Finding{Verdict: rules.Deny, Rule: ruleRestricted, Reason: fault.Message, Hint: fault.Hint}
 	}
 	x := &Explanation{

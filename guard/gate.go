@@ -1,93 +1,138 @@
 package guard
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"maps"
-	"math/rand/v2"
-	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/backup"
 	"github.com/workflow-automator/wfa/guard/internal/confine"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
-	"github.com/workflow-automator/wfa/guard/internal/runlog"
 	"github.com/workflow-automator/wfa/guard/internal/safefile"
+	"github.com/workflow-automator/wfa/guard/internal/shield"
 	"github.com/workflow-automator/wfa/guard/internal/worktime"
 	"github.com/workflow-automator/wfa/stores"
 )
 
+// Authority decides about a call that no hard rule and no header forbids. For each call the gate uses Vet,
+// and then one of the other methods. An error keeps the call from being made. Only one call is decided at a time.
+type Authority interface {
+	// Vet comes before the grants are looked at.
+	Vet(c *Call) error
+	// Confirm decides about a call that a hard rule allows only if a person confirms it.
+	Confirm(ctx context.Context, c *Call) error
+	// Grant decides about a call with needs that no grant covers.
+	Grant(ctx context.Context, c *Call, lacks []need) error
+	// Allow decides about a call that has all its grants.
+	Allow(ctx context.Context, c *Call) error
+}
+
+// Recorder keeps what a run does. Its errors have stopped the run already.
+type Recorder interface {
+	// Intend records that a call is about to be made. If the call changes something, the record must outlast a power cut.
+	Intend(ctx context.Context, c *Call, intent stores.Record) error
+	// Append adds any other record.
+	Append(r stores.Record) error
+	// Log keeps a program's masked output. from is nil if no call made it.
+	Log(data []byte, from *Call) error
+	// Emit tells whoever watches.
+	Emit(e Event)
+}
+
+// CallSource gives a call its result: from the world, from an earlier run, or from a stand-in.
+type CallSource interface {
+	// Recall may answer a call before it is judged, and reports whether it has.
+	Recall(ctx context.Context, c *Call) (settled bool, err error)
+	// Attempt makes one attempt at a call that is allowed. It may call perform, which reaches the world.
+	Attempt(ctx context.Context, c *Call, perform func(context.Context) error) error
+	// Pause waits before a failed attempt is repeated, and reports whether to repeat it. It calls waiting first if it will.
+	Pause(ctx context.Context, c *Call, fault *effect.Fault, wait time.Duration, waiting func()) (again bool, err error)
+	// Keep is told how a call has ended, so that a later run can recall it.
+	Keep(ctx context.Context, c *Call, fault *effect.Fault) error
+	// Secret returns the value of a named secret, or a stand-in that needs no mask.
+	Secret(ctx context.Context, name string) (value string, standIn bool, err error)
+	// Wrote reports whether a run that this one follows changed the file at a real path.
+	Wrote(path string) bool
+}
+
+// Host is what a gate needs of the machine and of the run that it belongs to.
+type Host struct {
+	// Environ is wfa's own environment.
+	Environ []string
+	// DashboardDir and DashboardURL say where dashboards listen, so that no call reaches one.
+	DashboardDir, DashboardURL string
+	// TempsDir is the folder in which the run lists its temporary files.
+	TempsDir string
+	// RunID names the run to its programs.
+	RunID func() string
+	// Route takes each call to [Gate.Pass]. It gives the call its key, and may let other tasks go on meanwhile.
+	Route func(ctx context.Context, c *Call) error
+}
+
 // Gate is the way out of the process for one run.
 type Gate struct {
-	guard   *Guard
-	plan    *Plan
-	options Options
-	admission
-	judge   *judge
-	journal *stores.Journal
-	seed    uint64
-	masker  mask.Masker
-	vault   *vault
-	listed  *grantSet
-	jail    *confine.Jail
-	clock   worktime.Clock
-	network network
-	browser browserState
-	// beforeEffect is called whenever the program is about to wait.
-	beforeEffect func()
+	authority Authority
+	recorder  Recorder
+	source    CallSource
+	host      Host
 
-	// alive ends when the run is cancelled or out of time. cancel ends only the
-	// script, so that effects under way can finish after a refusal.
-	alive  context.Context
-	cancel context.CancelCauseFunc
-	// script is the context that cancel ends, and parent the caller's.
-	script, parent context.Context
-
-	// past is set if the run resumes or undoes others.
-	past    *past
-	backups *backup.Keeper
-	temps   safefile.Temps
-	// undoing is set in a run that undoes, and rewinding while its script runs to find the undo functions.
-	undoing, rewinding, unwound bool
-	undoFailure                 error
-
+	judge *judge
+	held  heldGrants
 	// asking is held for a whole decision, so that parallel tasks ask once.
 	asking sync.Mutex
-	// allowed remembers what a person let through for this run alone.
-	allowed map[string]bool
-	// stepping is set while steps are to be confirmed.
-	stepping bool
-	alarming string
+
+	masker  mask.Masker
+	secrets secretValues
+	clock   worktime.Clock
+	network network
+	lifetime
+	disk
+}
+
+// lifetime is how long a gate lets calls through.
+type lifetime struct {
+	// alive ends when the run is cancelled or out of time. script also ends at a refusal,
+	// which leaves the effects that are under way to finish.
+	alive, script context.Context
+	cancel        context.CancelCauseFunc
 
 	mu       sync.Mutex
-	grants   *grantSet
-	reached  map[effect.Place]bool
-	warned   map[string]bool
-	progress *progress
-	memory   memory
 	cleanups []func()
-	// pretended is set once a dry run has given the script an empty result.
-	pretended atomic.Bool
-	undoers   map[string]undoer
-	// records are kept for an undo, and for a run that undoes itself if it fails or that has no journal yet.
-	records  []stores.Record
-	waitsFor Wait
+	// warned has the warnings that were given.
+	warned sync.Map
+}
 
-	// turning orders the turns of tasks and the timeouts of steps. turns counts those taken so far.
-	turning sync.Mutex
-	turns   int
+// disk is how a run's calls and programs reach files.
+type disk struct {
+	// backups keeps copies for an undo, and jail confines programs. Either may be nil.
+	backups *backup.Keeper
+	jail    *confine.Jail
+	temps   safefile.Temps
+}
 
-	// telling orders what is written to the run's files and to those who watch.
-	telling sync.Mutex
-	output  *os.File
-	logCap  runlog.Cap
-	replay  replay
+// NewGate returns a gate that holds calls to the rules of a judge and to some grants. [Gate.Open] starts its use.
+func NewGate(j *judge, grants Grants, a Authority, r Recorder, s CallSource, host Host) *Gate {
+	g := &Gate{authority: a, recorder: r, source: s, host: host, held: heldGrants{set: j.newSet(grants)}}
+	g.held.set.used = map[string]bool{}
+	g.secrets = secretValues{gate: g, values: map[string]string{}}
+	g.judge, g.temps.Dir = j.forRun(&g.secrets, g.writable), host.TempsDir
+	return g
+}
 
-	backstop backstop
+type gateKey struct{}
+
+// Open returns the context for a script, in which [Do] finds the gate. It ends with alive, or when the gate stops the script.
+func (g *Gate) Open(alive context.Context) (script context.Context, done func()) {
+	script, cancel := context.WithCancelCause(context.WithValue(alive, gateKey{}, g))
+	g.alive, g.script, g.cancel = alive, script, cancel
+	return script, func() { cancel(nil) }
+}
+
+func gateOf(ctx context.Context) *Gate {
+	g, _ := ctx.Value(gateKey{}).(*Gate)
+	return g
 }
 
 // stop ends the script with a fault that pcall cannot swallow.
@@ -97,79 +142,34 @@ func (g *Gate) stop(err error) error {
 	return fault
 }
 
-// onEnd has cleanup called when the run ends.
+// onEnd has cleanup called by the next [Gate.Release].
 func (g *Gate) onEnd(cleanup func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.cleanups = append(g.cleanups, cleanup)
 }
 
-// newGate makes the gate of a run, with the secrets of the environment masked.
-func (g *Guard) newGate(p *Plan, o Options, in admission) *Gate {
-	gate := &Gate{
-		guard: g, plan: p, options: o, admission: in, seed: rand.Uint64(), stepping: in.mode == ModeSupervised,
-		grants: p.judge.newSet(in.grants), listed: p.judge.newSet(p.judge.header),
-		reached: map[effect.Place]bool{}, allowed: map[string]bool{}, warned: map[string]bool{},
-		progress: newProgress(p), undoers: map[string]undoer{}, beforeEffect: func() {},
-	}
-	if g.store != nil {
-		gate.temps.Dir = g.store.UnfinishedDir()
-	}
-	gate.grants.used = map[string]bool{}
-	if o.Carried != nil {
-		gate.memory.stored = make(Values, len(o.Carried.state))
-		maps.Copy(gate.memory.stored, o.Carried.state)
-	}
-	gate.vault = &vault{gate: gate, values: map[string]string{}, wrapped: map[string]bool{}}
-	gate.masker.Seed(gate.seed)
-	if in.mode != modeTest { // a test is the same on every machine
-		g.settings.secrets().MaskEnvironment(&gate.masker)
-	}
-	j := *p.judge
-	j.keeper = gate.vault
-	j.scope.Granted = func(path string) bool {
-		return j.policy.Restricted && gate.listed.writable(path) || gate.writable(path)
-	}
-	gate.judge = &j
-	return gate
-}
-
-// limit gives the gate a time limit and a context for a script, which stop ends.
-func (g *Gate) limit(ctx context.Context) (script context.Context, done func()) {
-	limit := g.runLimit()
-	alive, timer := g.clock.WithTimeout(ctx, limit, g.outOfTime)
-	script, cancel := context.WithCancelCause(alive)
-	g.parent, g.alive, g.script, g.cancel = ctx, alive, script, cancel
-	g.watchLimit(timer, limit)
-	return script, func() {
-		cancel(nil)
-		timer.Stop()
-	}
-}
-
-func (g *Gate) runLimit() time.Duration { return cmp.Or(g.judge.policy.Timeout, defaultRunTimeout) }
-
-func (g *Gate) outOfTime() error {
-	return effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(g.runLimit())).
-		Hintf(`allow more in the header: workflow { timeout = "%s" }`, effect.FormatDuration(2*g.runLimit()))
-}
-
-// release frees what the run's effects left open.
-func (g *Gate) release() {
-	g.closeBrowser()
-	for _, cleanup := range g.cleanups {
+// Release frees what the run's effects left open.
+func (g *Gate) Release() {
+	g.mu.Lock()
+	cleanups := g.cleanups
+	g.cleanups = nil
+	g.mu.Unlock()
+	for _, cleanup := range cleanups {
 		cleanup()
 	}
 }
 
-// ended says why ctx is done.
-func ended(ctx context.Context) *effect.Fault {
-	switch cause := context.Cause(ctx); {
-	case errors.Is(cause, context.DeadlineExceeded):
-		return effect.Faultf(effect.KindTimeout, "the caller's deadline passed")
-	case errors.Is(cause, context.Canceled):
-		return effect.Faultf(effect.KindCancelled, "the run was cancelled")
-	default:
-		return effect.AsFault(cause, effect.KindCancelled)
+// warn tells of something once.
+func (g *Gate) warn(text, hint string) {
+	if _, known := g.warned.LoadOrStore(text, true); !known {
+		g.recorder.Emit(Event{Kind: EventWarning, Text: g.Mask(text), Note: hint})
 	}
+}
+
+// env is wfa's own environment.
+func (g *Gate) env() environ.Vars { return g.host.Environ }
+
+func (h Host) dashboard() shield.Dashboard {
+	return shield.Dashboard{Dir: h.DashboardDir, URL: h.DashboardURL}
 }

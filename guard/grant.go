@@ -2,6 +2,8 @@ package guard
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"strings"
@@ -133,4 +135,12 @@ func (gs Grants) Strings() []string {
 		lines[i] = g.String()
 	}
 	return lines
+}
+
+// ID is a short name for exactly this grant.
+func (g Grant) ID() string { return shortHash(g.identity()) }
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
 }

@@ -121,3 +121,11 @@ func (w Word) matches(asked Word, role rules.Role) bool {
 	}
 	return true
 }
+
+// atHome returns a granted word with the home folder in place of a leading "~/", as a list of words would have it.
+func (w Word) atHome(home string) Word {
+	if rest, ok := strings.CutPrefix(w.Pieces[0], "~/"); ok && home != "" {
+		w.Pieces, w.Expands = append([]string{home + "/" + rest}, w.Pieces[1:]...), false
+	}
+	return w
+}

@@ -137,3 +137,11 @@ func (j *judge) lacking(r *ruling, grants *grantSet) []need {
 	}
 	return lacks
 }
+
+// use notes that a grant of a run has covered a need.
+func (s *grantSet) use(g Grant, covers bool) (Grant, bool) {
+	if covers && s.used != nil {
+		s.used[g.identity()] = true
+	}
+	return g, covers
+}

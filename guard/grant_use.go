@@ -1,8 +1,6 @@
 package guard
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -20,14 +18,6 @@ const (
 	anyRun = "run"
 )
 
-// ID is a short name for exactly this grant.
-func (g Grant) ID() string { return shortHash(g.identity()) }
-
-func shortHash(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:12])
-}
-
 // GrantUse is a grant, and when a run last needed it, to within a day.
 type GrantUse struct {
 	Grant
@@ -37,7 +27,7 @@ type GrantUse struct {
 }
 
 // Uses tells when the workflow at a canonical path last needed each of some grants.
-func (g *Guard) Uses(path string, grants Grants) []GrantUse {
+func (g *Store) Uses(path string, grants Grants) []GrantUse {
 	_, last := g.lastUses(path)
 	since := g.settings.Now().Add(-lately)
 	uses := make([]GrantUse, len(grants))
@@ -49,41 +39,26 @@ func (g *Guard) Uses(path string, grants Grants) []GrantUse {
 }
 
 // lastUses reads a file that only advises a person. If it is missing or torn, no grant counts as unused.
-func (g *Guard) lastUses(path string) (file string, last map[string]time.Time) {
+func (g *Store) lastUses(path string) (file string, last map[string]time.Time) {
 	file, last = filepath.Join(g.store.Folder(stores.AreaGrants, path), "used"), map[string]time.Time{}
 	data, _ := os.ReadFile(file)
 	_ = json.Unmarshal(data, &last)
 	return file, last
 }
 
-// use notes that a grant of a run has covered a need.
-func (s *grantSet) use(g Grant, covers bool) (Grant, bool) {
-	if covers && s.used != nil {
-		s.used[g.identity()] = true
-	}
-	return g, covers
-}
-
-// keepUses notes which grants a run that stands on an approval has needed.
-func (g *Gate) keepUses(succeeded bool) {
-	if g.approval == nil || g.journal == nil || g.mode == ModeDry || g.mode == ModeRepl {
-		return
-	}
-	file, last := g.guard.lastUses(g.plan.Path)
-	now, changed := g.guard.settings.Now(), false
+// noteUses notes that a run has needed some grants, and whether it ran whole and succeeded.
+func (g *Store) noteUses(path string, needed Grants, succeeded bool) {
+	file, last := g.lastUses(path)
+	now, changed := g.settings.Now(), false
 	note := func(id string) {
 		if now.Sub(last[id]) >= useGrain {
 			last[id], changed = now, true
 		}
 	}
-	g.mu.Lock()
-	for _, grant := range g.approval.Grants {
-		if g.grants.used[grant.identity()] {
-			note(grant.ID())
-		}
+	for _, grant := range needed {
+		note(grant.ID())
 	}
-	g.mu.Unlock()
-	if succeeded && g.options.Follows == nil {
+	if succeeded {
 		note(anyRun)
 	}
 	if changed && os.MkdirAll(filepath.Dir(file), 0o700) == nil {

@@ -1,15 +1,12 @@
 package guard
 
 import (
-	"os"
-	"os/user"
-	"strconv"
-	"sync"
+	"errors"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/environ"
-	"github.com/workflow-automator/wfa/guard/internal/nested"
+	"github.com/workflow-automator/wfa/guard/internal/shield"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -48,24 +45,19 @@ type Settings struct {
 
 // Guard applies the policy to the workflows of one store. It is safe for concurrent use.
 type Guard struct {
+	*Store
+	*Profiles
 	settings Settings
 	store    *stores.Store
-	actor    func() string
 }
 
 // New returns a guard that keeps its records in store.
 func New(store *stores.Store, settings Settings) *Guard {
-	return &Guard{settings: settings, store: store, actor: sync.OnceValue(currentUser)}
-}
-
-// Actor names the account that wfa runs as, for the audit.
-func (g *Guard) Actor() string { return g.actor() }
-
-func currentUser() string {
-	if u, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil {
-		return u.Username
+	return &Guard{
+		settings: settings, store: store,
+		Store:    NewStore(store, StoreSettings{Environ: settings.Environ, TTL: settings.TTL, RequestTTL: settings.RequestTTL, Now: settings.Now}),
+		Profiles: NewProfiles(store, settings.Environ, settings.Browser, settings.Now),
 	}
-	return "uid " + strconv.Itoa(os.Getuid())
 }
 
 // Getenv reads a variable of wfa's own environment.
@@ -76,11 +68,36 @@ func (s Settings) env() environ.Vars { return s.Environ }
 // Home is the user's home folder.
 func (g *Guard) Home() string { return g.settings.Getenv("HOME") }
 
-// OutsideRun refuses when a workflow started this process, directly or not.
-func (g *Guard) OutsideRun() error {
-	if !nested.InRun(g.settings.env()) {
-		return nil
+// Locate returns the path of the first of the programs that a workflow would find, or "".
+func (g *Guard) Locate(programs ...string) string { return g.settings.env().Locate("/", programs...) }
+
+// Explain judges a line for a workflow in dir that has no header, and runs nothing.
+func (g *Guard) Explain(line, dir string) (*Explanation, error) {
+	j, err := newJudge(g.settings.machine(), realPath(dir), Policy{})
+	if err != nil {
+		return nil, err
 	}
-	return effect.Faultf(effect.KindRefused, "a workflow cannot approve: this was started from within a run").
-		Hintf("run it yourself, from a terminal of your own")
+	return j.explain(line)
+}
+
+func (s Settings) machine() Machine {
+	return Machine{Environ: s.Environ, Protected: s.Protected, Folders: s.Folders, SensitiveSites: s.SensitiveSites, Kinds: s.Kinds}
+}
+
+// Plan judges a workflow's outline and seals its files.
+func (g *Guard) Plan(w Workflow) (*Plan, error) { return newPlan(g.settings.machine(), w) }
+
+// Shield has every run refuse a port of this machine, until release or the end of this process.
+func (g *Guard) Shield(port int) (release func(), err error) {
+	if release, err = g.dashboard().Take(port); errors.Is(err, shield.ErrTaken) {
+		return nil, effect.Faultf(effect.KindUsage, "another dashboard has port %d", port).Hintf("give another port")
+	}
+	return release, storageFault(err)
+}
+
+// Shielded reports whether a dashboard of this store listens on a port.
+func (g *Guard) Shielded(port string) bool { return g.dashboard().Holds(port) }
+
+func (g *Guard) dashboard() shield.Dashboard {
+	return shield.Dashboard{Dir: g.settings.DashboardDir, URL: g.settings.DashboardURL}
 }

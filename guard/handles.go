@@ -14,7 +14,7 @@ import (
 // file. They reach what the effect described and nothing else, and are good
 // until the function that got them returns.
 type Handles struct {
-	call  *call
+	call  *Call
 	timer *worktime.Deadline
 	// closed is set once the call has ended, which runs the closers.
 	closed  atomic.Bool
@@ -39,7 +39,7 @@ func (h *Handles) Reveal(text effect.Text) (string, error) {
 			return "", h.undeclared("secret " + name)
 		}
 	}
-	return text.Reveal(h.call.gate.vault)
+	return text.Reveal(&h.call.gate.secrets)
 }
 
 // Progress tells of bytes moved, of a total that may be 0 for unknown, and restarts an idle timeout.
@@ -65,7 +65,7 @@ func (h *Handles) undeclared(what string) error {
 }
 
 // undeclared stops the run for what a call did not name. c is nil if no call is under way.
-func (g *Gate) undeclared(c *call, what string) error {
+func (g *Gate) undeclared(c *Call, what string) error {
 	if c == nil {
 		return effect.Faultf(effect.KindRefused, "a module reached for %s after its call had ended", what)
 	}
@@ -92,4 +92,12 @@ func (h *Handles) close() {
 	for _, cleanup := range h.closers {
 		cleanup()
 	}
+}
+
+// CallOf returns the call that lent the handles, or nil once it has ended. It is for the guard's own packages.
+func CallOf(h *Handles) *Call {
+	if h.closed.Load() {
+		return nil
+	}
+	return h.call
 }

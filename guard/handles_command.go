@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +57,7 @@ func (h *Handles) Run(ctx context.Context, to Streams) (Exit, error) {
 }
 
 // mark is the variable by which the programs of a call are known.
-func (c *call) mark() string { return environ.RunMark + "=" + c.gate.id() + "/" + c.key }
+func (c *Call) mark() string { return environ.RunMark + "=" + c.gate.host.RunID() + "/" + c.key }
 
 // fill puts the command into a job, with its secrets revealed.
 func (h *Handles) fill(job *proc.Job) error {
@@ -113,37 +112,9 @@ func (h *Handles) fill(job *proc.Job) error {
 	return failed
 }
 
-// env is that of the workflow's programs.
-func (j *judge) env() environ.Vars { return j.scope.Env }
-
-// bash finds the shell on wfa's own PATH, whatever the command sets.
-func (j *judge) bash() string { return j.env().Locate(j.dir, "bash", "/bin/bash") }
-
-// Locate returns the path of the first of the programs that a workflow would find, or "".
-func (g *Guard) Locate(programs ...string) string { return g.settings.env().Locate("/", programs...) }
-
-func (j *judge) missingProgram(name, dir string) *effect.Fault {
-	fault := effect.Faultf(effect.KindCommand, "cannot find the program %q", name)
-	fault.Code = 127
-	path := absolute(dir, name) // a "~/" that is still there came from data
-	info, err := os.Stat(path)
-	switch named := strings.Contains(name, "/"); {
-	case strings.ContainsAny(name, " \t"):
-		return fault.Hintf(`give each word by itself, or the whole line as one string: shell.run(%q)`, name)
-	case err == nil && !info.IsDir() && named:
-		fault.Message, fault.Code = name+" is not executable", 126
-		return fault.Hintf("run: chmod +x %s", quote(path))
-	case err == nil && !info.IsDir():
-		return fault.Hintf("to run the file in the workflow's folder, write %q", "./"+name)
-	case named:
-		return fault.Hintf("looked for %s", path)
-	}
-	return fault.Hintf("install it, or add its folder to PATH, which is %s", j.env().Get("PATH"))
-}
-
 // tee copies a program's output to the run's log.
 type tee struct {
-	call *call
+	call *Call
 	to   io.Writer
 }
 
@@ -152,7 +123,7 @@ func (t tee) Write(data []byte) (int, error) {
 	if g := t.call.gate; g.masker.HasTokens() {
 		logged = []byte(g.masker.Show(string(data)))
 	}
-	if err := t.call.gate.log(logged, t.call); err != nil {
+	if err := t.call.gate.recorder.Log(logged, t.call); err != nil {
 		return 0, err
 	}
 	return t.to.Write(data)

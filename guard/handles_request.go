@@ -46,7 +46,7 @@ func (e privateError) Error() string { return e.address.String() + " is private"
 func (g *Gate) transport() *http.Transport {
 	g.network.once.Do(func() {
 		env := func(upper, lower string) string {
-			return cmp.Or(g.guard.settings.Getenv(upper), g.guard.settings.Getenv(lower))
+			return cmp.Or(g.env().Get(upper), g.env().Get(lower))
 		}
 		proxy := (&httpproxy.Config{
 			HTTPProxy: env("HTTP_PROXY", "http_proxy"), HTTPSProxy: env("HTTPS_PROXY", "https_proxy"), NoProxy: env("NO_PROXY", "no_proxy"),
@@ -78,7 +78,7 @@ func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, res *http.Respo
 
 // checkAddress sees the address after DNS, just before the connection is made.
 func (g *Gate) checkAddress(ctx context.Context, _, address string, _ syscall.RawConn) error {
-	if fault := g.guard.dashboardAt(ctx, address); fault != nil {
+	if fault := g.dashboardAt(ctx, address); fault != nil {
 		return fault
 	}
 	if ctx.Value(publicOnly{}) == nil {
@@ -123,7 +123,7 @@ func (h *Handles) Request(req *http.Request, follow bool) (*http.Response, error
 }
 
 // checkHostHeader keeps a Host header from leading to a site other than the one that was judged.
-func (c *call) checkHostHeader(req *http.Request) error {
+func (c *Call) checkHostHeader(req *http.Request) error {
 	site := sites.Of(&url.URL{Host: req.Host})
 	if err := c.checkSite(site); err != nil {
 		return err
@@ -154,7 +154,7 @@ func Lasting(err error) bool {
 
 // hops takes a request through its redirects.
 type hops struct {
-	call, current *call
+	call, current *Call
 }
 
 func (h *hops) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -206,7 +206,7 @@ func (h *hops) redirect(next *http.Request, via []*http.Request) error {
 		return nil
 	}
 	hop.key += ">" + strconv.Itoa(len(via))
-	return c.gate.append(hop.record(stores.KindOutcome, stores.StatusSuccess, Detail{Note: "followed"}), false)
+	return c.gate.recorder.Append(hop.record(stores.KindOutcome, stores.StatusSuccess, Detail{Note: "followed"}))
 }
 
 // sameOrigin also holds for the step from http to https on the usual ports.

@@ -15,7 +15,7 @@ func TestPrivateAddressIsFoundAfterLookup(t *testing.T) {
 	defer server.Close()
 	proxy, _ := url.Parse(server.URL)
 	for _, proxy := range []*url.URL{nil, proxy} {
-		c := &call{gate: &Gate{guard: &Guard{}}, public: true}
+		c := &Call{gate: &Gate{}, public: true}
 		c.gate.transport().Proxy = http.ProxyURL(proxy)
 		res, err := (&http.Client{Transport: &hops{call: c, current: c}}).Get(strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
 		if err == nil {

@@ -44,8 +44,8 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 	if c == nil {
 		return nil, cmp.Or(err, g.undeclared(nil, "a program"))
 	}
-	own := g.guard.settings.env()
-	path := g.guard.Locate(command[0])
+	own := g.env()
+	path := own.Locate("/", command[0])
 	if path == "" {
 		return nil, effect.Faultf(effect.KindCommand, "cannot find the program %q", command[0]).Hintf("install it, or give its full path in config.toml")
 	}
@@ -113,7 +113,7 @@ type serverLog struct{ *Server }
 func (l serverLog) Write(data []byte) (int, error) {
 	l.said = append(l.said, data...)
 	l.said = l.said[max(len(l.said)-lastWords, 0):]
-	return len(data), l.gate.log(data, nil)
+	return len(data), l.gate.recorder.Log(data, nil)
 }
 
 // expanded returns the words of a command of the config, with the home folder in place of each leading "~/".

@@ -26,7 +26,7 @@ type Service struct {
 	mu       sync.Mutex
 	resource effect.Resource
 	// calls are those under way. Each is a copy, so that other goroutines may read it.
-	calls map[*Handles]*call
+	calls map[*Handles]*Call
 	// site is the latest that was reached. closing is set while the end of the run closes what was kept.
 	site    string
 	closing bool
@@ -40,14 +40,14 @@ func (h *Handles) Service(kind, name string) (*Service, error) {
 		return nil, h.undeclared(kind + " " + name)
 	}
 	resource, _ := g.judge.resource(uses[at]) // one that the config lacks has no hosts, and its module says why
-	entry, _ := g.network.services.LoadOrStore([2]string{kind, name}, &Service{gate: g, kind: kind, name: name, calls: map[*Handles]*call{}})
+	entry, _ := g.network.services.LoadOrStore([2]string{kind, name}, &Service{gate: g, kind: kind, name: name, calls: map[*Handles]*Call{}})
 	s := entry.(*Service)
 	s.join(h, h.call.copy(), resource)
 	return s, nil
 }
 
 // join lets the service work until the call of h ends.
-func (s *Service) join(h *Handles, c *call, more effect.Resource) {
+func (s *Service) join(h *Handles, c *Call, more effect.Resource) {
 	s.mu.Lock()
 	s.calls[h], s.resource = c, s.resource.With(more)
 	s.mu.Unlock()
@@ -61,7 +61,7 @@ func (s *Service) join(h *Handles, c *call, more effect.Resource) {
 }
 
 // current returns a call that is under way. While the run closes what was kept there is none, and no error either.
-func (s *Service) current() (*call, effect.Resource, error) {
+func (s *Service) current() (*Call, effect.Resource, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range s.calls {
@@ -82,7 +82,7 @@ func (s *Service) Secret(name string) (string, error) {
 	if !slices.Contains(resource.Secrets, name) && !slices.Contains(resource.HostSecrets, name) {
 		return "", s.gate.undeclared(c, "secret "+name)
 	}
-	return s.gate.vault.Lookup(name)
+	return s.gate.secrets.Lookup(name)
 }
 
 // reach judges that the service goes to a site now.
@@ -94,7 +94,7 @@ func (s *Service) reach(site string) error {
 	}
 	hosts := slices.Clone(resource.Hosts)
 	for _, name := range resource.HostSecrets {
-		address, _ := g.vault.Lookup(name) // a secret that is missing adds no host
+		address, _ := g.secrets.Lookup(name) // a secret that is missing adds no host
 		hosts = append(hosts, address)
 	}
 	if c != nil {
@@ -103,7 +103,7 @@ func (s *Service) reach(site string) error {
 		if err := c.checkSite(site); err != nil {
 			return err
 		}
-		if fault := g.guard.dashboardAt(g.script, site); fault != nil {
+		if fault := g.dashboardAt(g.script, site); fault != nil {
 			return g.stop(c.refuse(fault, ruleDashboard))
 		}
 	}

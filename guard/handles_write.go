@@ -80,8 +80,8 @@ func (h *Handles) Append(path, content string) error {
 	if err != nil {
 		return err
 	}
-	if c.before != nil {
-		content = c.gate.cutAppend(c.before.Key).Unwritten(content)
+	if c.CutAppend != nil {
+		content = c.CutAppend().Unwritten(content)
 	}
 	err = h.write(path, func(resolved string) error {
 		return c.gate.backups.Append(c.key, resolved, content, func() (_ int, err error) {
@@ -95,19 +95,6 @@ func (h *Handles) Append(path, content string) error {
 		return fault
 	}
 	return err
-}
-
-// cutAppend returns the note of the append with the key, if a kill of an earlier run left it open.
-func (g *Gate) cutAppend(key string) (open *backup.Change) {
-	for _, run := range g.options.Follows.runs {
-		changes, _ := backup.Read(g.guard.backups(run.ID)) // a run that changed no file has no notes
-		for _, change := range changes {
-			if change.Key == key && change.Appended && !change.Now.Exists && open == nil {
-				open = change
-			}
-		}
-	}
-	return open
 }
 
 // write calls open with the real path of a file, and again after making its folders if they are missing.

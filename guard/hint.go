@@ -12,28 +12,28 @@ import (
 )
 
 // commandHint guesses whether wfa is why a program failed.
-func (c *call) commandHint(fault *effect.Fault) string {
+// own is wfa's environment, and confined is set if the kernel confined the program.
+func (j *judge) commandHint(command *effect.Command, r *ruling, fault *effect.Fault, own environ.Vars, confined bool) string {
 	said := strings.Join(fault.Details, "\n")
-	confined := c.gate.jail != nil
 	if path := deniedPath(said); confined && path != "" {
 		return fmt.Sprintf("restricted mode confines programs; if it needs that file, add to the header: allowed_reads = { %q } or allowed_writes = { %q }", path, path)
 	}
-	for _, call := range c.reading.Calls {
+	for _, call := range r.reading.Calls {
 		if fault.Code == 127 && call.Program == "" && !call.Builtin && call.Name != "" {
-			return c.gate.judge.missingProgram(call.Name, c.dir).Hint
+			return j.missingProgram(call.Name, r.dir).Hint
 		}
 	}
 	mentions := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToLower(said), word) })
 	}
-	offline, ofNetwork := len(c.gate.judge.policy.Sites) == 0, mentions("resolve", "connect", "socket")
+	offline, ofNetwork := len(j.policy.Sites) == 0, mentions("resolve", "connect", "socket")
 	if confined && offline && (ofNetwork || mentions("not permitted")) {
 		return `restricted mode gives programs no network unless the header lists a site: allowed_sites = { "example.com" }`
 	}
-	if _, readable := c.gate.listed.cover(need{Grant: Grant{Kind: GrantRead, Value: c.dir, Wide: true}}); confined && !readable && strings.Contains(said, "not a git repository") {
-		return fmt.Sprintf("restricted mode keeps programs from reading even their working folder; add to the header: allowed_reads = { %q }", c.gate.judge.relative(c.dir))
+	if _, readable := j.allowed.cover(need{Grant: Grant{Kind: GrantRead, Value: r.dir, Wide: true}}); confined && !readable && strings.Contains(said, "not a git repository") {
+		return fmt.Sprintf("restricted mode keeps programs from reading even their working folder; add to the header: allowed_reads = { %q }", j.relative(r.dir))
 	}
-	if withheld := c.withheld(said); len(withheld) > 0 {
+	if withheld := j.withheld(command, r, own, said); len(withheld) > 0 {
 		return "programs get few variables; if it needs these, add to the header: pass_env = { " + strings.Join(withheld, ", ") + " }"
 	}
 	const files = "restricted mode confines programs to allowed_reads and allowed_writes"
@@ -97,17 +97,17 @@ func envPrefixes(program string) []string {
 }
 
 // withheld lists, quoted, the variables of wfa's environment that the failed command was not given and likely wants.
-func (c *call) withheld(said string) []string {
+func (j *judge) withheld(command *effect.Command, r *ruling, own environ.Vars, said string) []string {
 	var prefixes, names []string
-	for _, call := range c.reading.Calls {
+	for _, call := range r.reading.Calls {
 		prefixes = append(prefixes, envPrefixes(filepath.Base(call.Name))...)
 	}
-	mentioned := strings.FieldsFunc(said+" "+c.summary, func(r rune) bool {
+	mentioned := strings.FieldsFunc(said+" "+r.summary, func(r rune) bool {
 		return r != '_' && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
 	})
-	for _, entry := range c.gate.guard.settings.Environ {
+	for _, entry := range own {
 		name, _, _ := strings.Cut(entry, "=")
-		if _, set := c.Command.Env[name]; set || len(name) < 3 || strings.HasPrefix(name, environ.SecretPrefix) || slices.Contains(c.gate.judge.scope.Env, entry) {
+		if _, set := command.Env[name]; set || len(name) < 3 || strings.HasPrefix(name, environ.SecretPrefix) || slices.Contains(j.scope.Env, entry) {
 			continue
 		}
 		if slices.Contains(mentioned, name) || slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {

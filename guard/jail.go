@@ -17,7 +17,7 @@ type Enforcement = confine.Report
 func Confinement() Enforcement { return confine.Support() }
 
 // confine prepares, in restricted mode, the jail and the private temporary folder of the run's programs.
-func (g *Gate) confine() error {
+func (g *Run) confine() error {
 	j := g.judge
 	if !j.policy.Restricted || g.mode == ModeDry || g.mode == modeTest {
 		return nil
@@ -28,7 +28,7 @@ func (g *Gate) confine() error {
 	}
 	g.onEnd(func() { os.RemoveAll(temp) })
 	own := j.pathGrant(GrantWrite, temp, true, true)
-	g.listed.add(own)
+	g.judge.allowed.add(own)
 	j.scope.Env = j.env().With("TMPDIR", temp)
 
 	policy := confine.Policy{
@@ -38,9 +38,9 @@ func (g *Gate) confine() error {
 	if g.journal != nil {
 		policy.Spare = g.guard.store.RunFile(g.id(), "spare")
 	}
-	for _, grant := range g.listed.all {
-		path := g.listed.absolute(grant.Value)
-		if _, approved := g.grants.exact[grant.identity()]; !approved && g.approval != nil && grant.Value != own.Value {
+	for _, grant := range g.judge.allowed.all {
+		path := g.judge.allowed.absolute(grant.Value)
+		if approved, _ := g.holds(grant); !approved && g.approval != nil && grant.Value != own.Value {
 			continue // a link that led elsewhere when the header was approved
 		}
 		switch {
@@ -53,9 +53,9 @@ func (g *Gate) confine() error {
 		}
 	}
 	for _, file := range g.plan.Files {
-		policy.Reads = append(policy.Reads, g.listed.absolute(file.Name))
+		policy.Reads = append(policy.Reads, g.judge.allowed.absolute(file.Name))
 	}
-	g.grants.add(own)
+	g.addGrants(own)
 	if g.jail, err = confine.New(policy); err == nil {
 		g.onEnd(g.jail.Close)
 	}
@@ -63,7 +63,7 @@ func (g *Gate) confine() error {
 }
 
 // meansFolder tells what a listed path is to be if it is not there yet, since the kernel can grant only what exists.
-func (g *Gate) meansFolder(listed, path string) bool {
+func (g *Run) meansFolder(listed, path string) bool {
 	if _, err := os.Lstat(path); err == nil || strings.HasSuffix(listed, "/") {
 		return strings.HasSuffix(listed, "/")
 	}

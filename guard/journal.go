@@ -3,16 +3,14 @@ package guard
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"io/fs"
-	"os"
+	"context"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 )
 
 // id is empty for a run that has no journal.
-func (g *Gate) id() string {
+func (g *Run) id() string {
 	if g.journal == nil {
 		return ""
 	}
@@ -20,9 +18,9 @@ func (g *Gate) id() string {
 }
 
 // Seed is what the run's random numbers must start from.
-func (g *Gate) Seed() uint64 { return g.seed }
+func (g *Run) Seed() uint64 { return g.seed }
 
-func (g *Gate) begin(detail Detail) error {
+func (g *Run) begin(detail Detail) error {
 	start := stores.Record{
 		Time: g.guard.settings.Now(), Kind: stores.KindRunStart, Workflow: g.plan.Workflow, Path: g.plan.Path,
 		Actor: g.guard.Actor(), Summary: cmp.Or(g.options.Cause, g.mode), Status: stores.StatusRunning,
@@ -48,7 +46,7 @@ func (g *Gate) begin(detail Detail) error {
 }
 
 // write masks a record, stores it through keep, and hands it to whoever follows the run.
-func (g *Gate) write(r stores.Record, keep func(*stores.Journal, stores.Record) error) error {
+func (g *Run) write(r stores.Record, keep func(*stores.Journal, stores.Record) error) error {
 	if r.Time.IsZero() {
 		r.Time = g.guard.settings.Now()
 	}
@@ -77,7 +75,7 @@ func (g *Gate) write(r stores.Record, keep func(*stores.Journal, stores.Record) 
 }
 
 // append adds a record, durably if asked. A run that cannot keep its records ends.
-func (g *Gate) append(r stores.Record, durable bool) error {
+func (g *Run) append(r stores.Record, durable bool) error {
 	if g.rewinding && (r.Kind == stores.KindStep || r.Kind == stores.KindReplay || r.Kind == stores.KindBranch) {
 		return nil
 	}
@@ -91,7 +89,7 @@ func (g *Gate) append(r stores.Record, durable bool) error {
 	return nil
 }
 
-func (g *Gate) emit(e Event) {
+func (g *Run) emit(e Event) {
 	if g.options.Observe != nil && (!g.rewinding || e.Kind == EventWarning) {
 		g.telling.Lock()
 		defer g.telling.Unlock()
@@ -99,26 +97,15 @@ func (g *Gate) emit(e Event) {
 	}
 }
 
-// warn tells of something once.
-func (g *Gate) warn(text, hint string) {
-	g.mu.Lock()
-	known := g.warned[text]
-	g.warned[text] = true
-	g.mu.Unlock()
-	if !known {
-		g.emit(Event{Kind: EventWarning, Text: g.Mask(text), Note: hint})
-	}
-}
-
 // Print keeps a line that the script printed in the run's log, and returns it masked.
-func (g *Gate) Print(line string) string {
+func (g *Run) Print(line string) string {
 	line = g.Mask(line)
 	_ = g.log([]byte(line+"\n"), nil) // a failure stops the run
 	return line
 }
 
 // log appends masked output to the run's log and, if a call made it, shows it.
-func (g *Gate) log(data []byte, from *call) (err error) {
+func (g *Run) log(data []byte, from *Call) (err error) {
 	if g.journal == nil {
 		return nil
 	}
@@ -134,26 +121,28 @@ func (g *Gate) log(data []byte, from *call) (err error) {
 		return g.stop(storageFault(err))
 	}
 	if from != nil && g.options.Observe != nil {
-		g.options.Observe(Event{Kind: EventOutput, Key: from.key, Place: from.place, Depth: from.scope.depth(), Text: g.output.Name(), Data: data})
+		g.options.Observe(Event{Kind: EventOutput, Key: from.key, Place: from.place, Depth: from.Depth, Text: g.output.Name(), Data: data})
 	}
 	return nil
 }
 
-func storageFault(err error) error {
-	if _, ok := errors.AsType[*effect.Fault](err); ok || err == nil {
+// recorder keeps what passes the gate in the run's journal and log.
+type recorder struct{ run *Run }
+
+func (r recorder) Intend(ctx context.Context, c *Call, intent stores.Record) error {
+	g := r.run
+	if err := g.flushReplay(); err != nil {
 		return err
 	}
-	return effect.Faultf(effect.KindStorage, "cannot keep the run's records: %v", plainError(err)).
-		Hintf("see what takes the room with: wfa data show")
+	if c.Changing() {
+		if err := g.announce(ctx); err != nil {
+			return err
+		}
+	}
+	own(c).begun = true
+	return g.append(intent, c.Changing() && c.Skip == "")
 }
 
-// plainError drops the operation and path from an error of the file system.
-func plainError(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		return linkErr.Err
-	}
-	return err
-}
+func (r recorder) Append(record stores.Record) error { return r.run.append(record, false) }
+func (r recorder) Log(data []byte, from *Call) error { return r.run.log(data, from) }
+func (r recorder) Emit(e Event)                      { r.run.emit(e) }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
 	"github.com/workflow-automator/wfa/guard/internal/rules"
 )
 
@@ -13,8 +14,10 @@ type judge struct {
 	dir    string
 	policy Policy
 	scope  rules.Scope
-	header Grants
-	kinds  kinds
+	// header has the grants of the header, and allowed finds among them.
+	header  Grants
+	allowed *grantSet
+	kinds   kinds
 	// listedPrograms and listedScripts are the files that allowed_commands names.
 	listedPrograms, listedScripts []string
 	// paths has the values of the inputs of type path.
@@ -70,15 +73,27 @@ type resolvedFile struct {
 	real string
 }
 
-func (g *Guard) newJudge(dir string, policy Policy) (*judge, error) {
-	s := g.settings
+// Machine is what the rules know of the machine and its config.
+type Machine struct {
+	// Environ is wfa's own environment.
+	Environ []string
+	// Protected lists wfa's own files and folders. Folders hold those, and are protected too unless the workflow lies in them.
+	Protected, Folders []string
+	// SensitiveSites adds to the built-in list.
+	SensitiveSites []string
+	Kinds          []effect.ResourceKind
+}
+
+// newJudge reads the header of the workflow in dir.
+func newJudge(s Machine, dir string, policy Policy) (*judge, error) {
+	env := environ.Vars(s.Environ)
 	j := &judge{dir: dir, policy: policy, kinds: make(kinds, len(s.Kinds))}
 	for _, kind := range s.Kinds {
 		j.kinds[kind.Name] = kind
 	}
 	j.scope = rules.Scope{
-		Workflow: dir, Home: realPath(s.Getenv("HOME")), Temp: realPath(s.env().TempDir()),
-		Env: s.env().ForChild(policy.PassEnv...), Sensitive: s.SensitiveSites,
+		Workflow: dir, Home: realPath(env.Get("HOME")), Temp: realPath(env.TempDir()),
+		Env: env.ForChild(policy.PassEnv...), Sensitive: s.SensitiveSites,
 	}
 	for i, path := range slices.Concat(s.Protected, s.Folders) {
 		resolved, err := j.scope.Resolve(dir, path)
@@ -92,9 +107,17 @@ func (g *Guard) newJudge(dir string, policy Policy) (*judge, error) {
 	var err error
 	j.header, err = j.headerGrants()
 	j.scope.Listed, j.scope.Named = j.lists, j.names
-	listed := j.newSet(j.header)
-	j.scope.Granted = listed.writable
+	j.allowed = j.newSet(j.header)
+	j.scope.Granted = j.allowed.writable
 	return j, err
+}
+
+// forRun returns a judge for one run, which knows the run's secrets and the folders that it may write to.
+func (j *judge) forRun(keeper effect.Keeper, writable func(path string) bool) *judge {
+	run := *j
+	run.keeper, run.allowed = keeper, j.newSet(j.header)
+	run.scope.Granted = func(path string) bool { return j.policy.Restricted && run.allowed.writable(path) || writable(path) }
+	return &run
 }
 
 // rule puts e in normal form. An error means that the effect is malformed.
@@ -152,4 +175,12 @@ func (r *ruling) pair(secrets []string, to string, open, toSite bool) {
 	for _, name := range secrets {
 		r.needs = append(r.needs, need{Grant: Grant{Kind: GrantSecret, Value: name, To: to}, open: open, toSite: toSite})
 	}
+}
+
+// fixed leaves out the needs that a run may narrow: a computed path's folder
+// and a command's wildcards need not be listed whole.
+func (r *ruling) fixed() *ruling {
+	narrow := *r
+	narrow.needs = slices.DeleteFunc(slices.Clone(r.needs), func(n need) bool { return n.computed })
+	return &narrow
 }

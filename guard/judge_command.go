@@ -191,10 +191,3 @@ func (j *judge) ruleSubjects(r *ruling, call *rules.Call, of int) {
 		r.needs = append(r.needs, need{Grant: Grant{Kind: GrantScript, Value: j.relative(script)}, of: of})
 	}
 }
-
-func appendNew(list []string, item string) []string {
-	if slices.Contains(list, item) {
-		return list
-	}
-	return append(list, item)
-}

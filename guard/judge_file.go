@@ -2,7 +2,10 @@ package guard
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 )
@@ -103,4 +106,24 @@ func (j *judge) folderSeen(kind, resolved string, isFolder bool) Grant {
 // tooWide reports whether folder holds the whole home folder.
 func (j *judge) tooWide(folder string) bool {
 	return folder == "/" || j.scope.Home != "" && effect.Within(j.scope.Home, folder)
+}
+
+func (j *judge) unsealed(path string) bool {
+	return slices.ContainsFunc(j.policy.Unsealed, func(entry string) bool {
+		return doublestar.PathMatchUnvalidated(j.glob(entry), path)
+	})
+}
+
+// glob turns a file, folder or pattern of the header into an absolute pattern.
+func (j *judge) glob(entry string) string {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace
+	base, pattern := entry, ""
+	if strings.ContainsAny(entry, "*?[{") {
+		base, pattern = doublestar.SplitPattern(entry)
+	}
+	base, _ = j.scope.Resolve(j.dir, base)
+	if pattern == "" && isDir(base) {
+		pattern = "**"
+	}
+	return filepath.Join(escape(base), pattern)
 }

@@ -31,7 +31,7 @@ func (k *Key) UnmarshalText(text []byte) error {
 }
 
 // signer returns the key of this store's approver, which is made at its first use.
-func (g *Guard) signer() (ed25519.PrivateKey, error) {
+func (g *Store) signer() (ed25519.PrivateKey, error) {
 	fresh := make([]byte, ed25519.SeedSize)
 	_, _ = rand.Read(fresh) // it never fails
 	seed, err := g.store.Constant("approver.key", fresh)
@@ -46,7 +46,7 @@ func (g *Guard) signer() (ed25519.PrivateKey, error) {
 }
 
 // Key returns the key that other machines must trust to run what is approved here.
-func (g *Guard) Key() (Key, error) {
+func (g *Store) Key() (Key, error) {
 	private, err := g.signer()
 	if err != nil {
 		return Key{}, err

@@ -90,7 +90,7 @@ type runLease struct {
 	over bool
 }
 
-func (g *Gate) takeLease(limit time.Duration) *runLease {
+func (g *Run) takeLease(limit time.Duration) *runLease {
 	if !g.guard.settings.Dedicated {
 		return nil
 	}

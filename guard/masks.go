@@ -19,20 +19,20 @@ const redactHint = "to keep or send the text with [secret NAME] in it, pass it t
 
 // Redact returns text with each mask in it as people see it, so that it can go anywhere.
 func Redact(ctx context.Context, text string) string {
-	s, err := scopeOf(ctx)
-	if err != nil {
+	g := gateOf(ctx)
+	if g == nil {
 		return text
 	}
-	return s.gate.masker.Show(text)
+	return g.masker.Show(text)
 }
 
 // Lift returns text with a handle in place of each mask in it, for a function that would otherwise garble the mask.
 func Lift(ctx context.Context, text effect.Text) (effect.Text, error) {
-	s, err := scopeOf(ctx)
-	if err != nil {
-		return text, nil //nolint:nilerr // there are no masks outside a run
+	g := gateOf(ctx)
+	if g == nil {
+		return text, nil // there are no masks outside a run
 	}
-	return s.gate.lift(text)
+	return g.lift(text)
 }
 
 // split is [mask.Masker.Split], and fails unless the real bytes of every token are known.
@@ -78,9 +78,7 @@ func (g *Gate) lift(text effect.Text) (effect.Text, error) {
 // wrapped values, and knows a secret of the environment by its variable.
 func (g *Gate) grantedAs(name string) string {
 	name, _, _ = strings.Cut(name, " ")
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, grant := range g.grants.all {
+	for _, grant := range g.addGrants() {
 		if grant.Kind == GrantSecret && SecretEnv(grant.Value) == SecretEnv(name) {
 			return grant.Value
 		}
@@ -89,7 +87,7 @@ func (g *Gate) grantedAs(name string) string {
 }
 
 // liftMasks prepares a call whose arguments, which d holds, may have tokens in them.
-func (c *call) liftMasks(d effect.Describer) error {
+func (c *Call) liftMasks(d effect.Describer) error {
 	g := c.gate
 	if !g.masker.HasTokens() {
 		return nil
@@ -118,7 +116,7 @@ func (c *call) liftMasks(d effect.Describer) error {
 }
 
 // checkContent lets the tokens in a file's content through, if they are going back where they came from.
-func (c *call) checkContent() error {
+func (c *Call) checkContent() error {
 	if c.content == nil {
 		return nil
 	}
@@ -139,7 +137,7 @@ func (c *call) checkContent() error {
 			was[p.Masked] = quotingsOf(p.Masked, old)
 		}
 		// The secret may have been replaced since an earlier run read it, so the file must still hold it, or be that run's work.
-		read := slices.Contains(p.Files, file.real) && (!p.Recalled || c.gate.past.wrote(file.real))
+		read := slices.Contains(p.Files, file.real) && (!p.Recalled || c.gate.source.Wrote(file.real))
 		switch {
 		case was[p.Masked] == nil && !read && slices.Contains(p.Files, file.real):
 			return effect.Faultf(effect.KindArgument, "secret %q or the file %s has changed since the run read it", p.Name, file.Path).Hintf("start the workflow anew")
@@ -155,7 +153,7 @@ func (c *call) checkContent() error {
 }
 
 // unmasked returns text for a file, with the real bytes in place of the tokens that checkContent has let through.
-func (c *call) unmasked(text string) (string, error) {
+func (c *Call) unmasked(text string) (string, error) {
 	pieces, err := c.gate.split(text)
 	if pieces == nil {
 		return text, err
@@ -208,7 +206,7 @@ func needsQuotes(text string) bool {
 }
 
 // forScript returns the masker as it masks the call's result.
-func (c *call) forScript() mask.View {
+func (c *Call) forScript() mask.View {
 	var source string
 	if c.Command == nil && c.Request == nil && len(c.files) == 1 && !c.Writes() {
 		source = c.files[0].real
@@ -216,20 +214,18 @@ func (c *call) forScript() mask.View {
 	return c.gate.masker.ForScript(source)
 }
 
-// recallMasks makes the tokens in the results of earlier runs known.
-func (g *Gate) recallMasks(ctx context.Context) {
-	g.masker.Seed(g.seed)
-	for _, e := range g.past.all {
-		if e.Kind != entryMask || g.masker.Recall(*e.Token) {
-			continue
-		}
-		if CheckSecretName(e.Token.Name) == nil && e.Token.Name != mask.Derived {
-			_, _ = g.vault.fetch(ctx, e.Token.Name) // without it, a call that needs the bytes fails
+// unmask puts the real bytes back in a text, since a token that is fetched a second time arrives masked.
+// It also returns the named secrets among them, which keep their own grants.
+func (g *Gate) unmask(text string) (value string, secrets []string, err error) {
+	pieces, err := g.split(text)
+	if pieces == nil {
+		return text, nil, err
+	}
+	var b strings.Builder
+	for _, p := range pieces {
+		if b.WriteString(p.Text); p.Name != "" && !IsWrapped(g.grantedAs(p.Name)) {
+			secrets = append(secrets, g.grantedAs(p.Name))
 		}
 	}
-}
-
-// wrote reports whether an earlier run changed the file at a real path.
-func (p *past) wrote(path string) bool {
-	return slices.ContainsFunc(p.all, func(e *recalled) bool { return e.Changes && e.Fault == nil && slices.Contains(e.Files, path) })
+	return b.String(), secrets, nil
 }

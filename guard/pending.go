@@ -1,10 +1,11 @@
 package guard
 
 import (
+	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // Request is what a headless run stopped for. A workflow has at most one of its own,
@@ -34,8 +35,8 @@ type Request struct {
 }
 
 // Request returns what the workflow at a canonical path waits for, or nil.
-func (g *Guard) Request(path string) (*Request, error) {
-	request, err := decode[Request](g.store.Get(stores.TablePending, path))
+func (g *Store) Request(path string) (*Request, error) {
+	request, err := documents.Get[Request](g.store.Documents, documents.Pending, path)
 	if len(g.standing([]*Request{request})) == 0 {
 		return nil, err
 	}
@@ -43,15 +44,15 @@ func (g *Guard) Request(path string) (*Request, error) {
 }
 
 // dropStaleRequest forgets that a workflow was not admitted, now that it is.
-func (g *Guard) dropStaleRequest(p *Plan) error {
+func (g *Store) dropStaleRequest(p *Plan) error {
 	request, err := g.Request(p.Path)
 	if request == nil || request.Waits != WaitApproval && request.Line > 0 && request.Seal == p.Seal {
 		return err
 	}
-	return g.store.Update(func(tx *stores.Tx) error { return tx.Delete(stores.TablePending, p.Path) })
+	return g.store.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Pending, p.Path) })
 }
 
-func (g *Guard) newRequest(p *Plan, stop *effect.Fault, waits Wait) *Request {
+func (g *Store) newRequest(p *Plan, stop *effect.Fault, waits Wait) *Request {
 	r := &Request{
 		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Waits: waits, Reason: stop.Message, Hint: stop.Hint,
 		Place: stop.Place, Since: g.settings.Now(), Count: 1,
@@ -63,15 +64,34 @@ func (g *Guard) newRequest(p *Plan, stop *effect.Fault, waits Wait) *Request {
 }
 
 // leaveRequest notes a headless stop as the workflow's own request.
-func (g *Guard) leaveRequest(request *Request) error {
-	return g.store.Update(func(tx *stores.Tx) error {
-		earlier, err := decode[Request](tx.Get(stores.TablePending, request.Path))
+func (g *Store) leaveRequest(request *Request) error {
+	return g.store.Documents.Update(func(tx *documents.Tx) error {
+		earlier, err := documents.Get[Request](tx, documents.Pending, request.Path)
 		if err != nil {
 			return err
 		}
 		if len(g.standing([]*Request{earlier})) > 0 {
 			request.Since, request.Count = earlier.Since, earlier.Count+1
 		}
-		return put(tx, stores.TablePending, request.Path, request)
+		return documents.Put(tx, documents.Pending, request.Path, request)
 	})
+}
+
+// loginHint starts the hint of a stop for an old login, and so marks its pending request.
+const loginHint = "sign in again with: wfa browser login "
+
+// NeedsLogin reports whether the run stopped because a person's login was too old.
+func (r *Request) NeedsLogin() bool { return strings.HasPrefix(r.Hint, loginHint) }
+
+// settleLogin takes away the pending request of a workflow if that waits for a login.
+func (g *Store) settleLogin(path string) (settled *Request, err error) {
+	err = g.store.Documents.Update(func(tx *documents.Tx) error {
+		request, err := documents.Get[Request](tx, documents.Pending, path)
+		if request == nil || !request.NeedsLogin() {
+			return err
+		}
+		settled = request
+		return tx.Delete(documents.Pending, path)
+	})
+	return settled, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // Workflow is a program as the guard sees it, whatever its language.
@@ -170,3 +171,20 @@ func digestAll(items []*Item) string {
 	}
 	return strings.Join(lines, "\n")
 }
+
+// Explain judges a line as if it stood in the planned workflow, and runs nothing.
+func (p *Plan) Explain(line string) (*Explanation, error) { return p.judge.explain(line) }
+
+// Rider is what is approved along with a workflow's code, such as its schedule.
+type Rider interface {
+	// Vet says why the workflow must not be approved. The obstacle, if not nil,
+	// is what would stop every headless run.
+	Vet(obstacle *effect.Fault) error
+	// Grants are those that it needs besides the plan's.
+	Grants() Grants
+	// Keep stores the rider in the transaction that stores the approval.
+	Keep(tx *documents.Tx) error
+}
+
+// InputGrants are the grants that the values of the plan's path inputs gave.
+func (p *Plan) InputGrants() Grants { return p.fromInputs }

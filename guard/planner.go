@@ -15,9 +15,9 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/sites"
 )
 
-// Plan judges a workflow's outline and seals its files.
-func (g *Guard) Plan(w Workflow) (*Plan, error) {
-	j, err := g.newJudge(filepath.Dir(w.Path), w.Policy)
+// newPlan judges a workflow's outline and seals its files.
+func newPlan(m Machine, w Workflow) (*Plan, error) {
+	j, err := newJudge(m, filepath.Dir(w.Path), w.Policy)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (g *Guard) Plan(w Workflow) (*Plan, error) {
 		Restricted: w.Policy.Restricted, PassEnv: w.Policy.PassEnv, Steps: []*Item{}, judge: j,
 		Inputs: append([]Input{}, w.Inputs...), Problems: w.Problems,
 	}
-	b := planner{guard: g, plan: p, listed: j.newSet(j.header), grants: j.newSet(j.header), sites: map[int]bool{}, tabs: map[int]string{}}
+	b := planner{plan: p, listed: j.allowed, grants: j.newSet(j.header), sites: map[int]bool{}, tabs: map[int]string{}}
 	for i, node := range w.Outline {
 		p.Steps = append(p.Steps, b.item(node, setting{top: i}))
 	}
@@ -43,12 +43,11 @@ func (g *Guard) Plan(w Workflow) (*Plan, error) {
 		support := Confinement()
 		p.Confinement = &support
 	}
-	p.Seal, p.Files, p.reach, err = j.seal(w.Sources, b.scripts)
+	p.Seal, p.Files, p.reach, err = sealFiles(j, w.Sources, b.scripts)
 	return p, err
 }
 
 type planner struct {
-	guard          *Guard
 	plan           *Plan
 	listed, grants *grantSet
 	sites          map[int]bool
@@ -93,7 +92,7 @@ func (b *planner) item(node effect.Node, around setting) *Item {
 
 func (b *planner) effect(item *Item, node effect.Node) {
 	j := b.plan.judge
-	e := new(j.complete(j.expandPlanned(item, *node.Effect)))
+	e := new(j.complete(expandPlanned(j, item, *node.Effect)))
 	b.plan.effects, b.plan.browses = append(b.plan.effects, item), b.plan.browses || e.Browser
 	if !b.sites[node.Site] {
 		b.sites[node.Site] = true
@@ -119,13 +118,13 @@ func (b *planner) effect(item *Item, node effect.Node) {
 	if e.Browser {
 		b.follow(node, r.site, item.condition == "")
 	}
-	j.lookUpUses(item, e.Uses)
+	lookUpUses(j, item, e.Uses)
 	if f := r.finding; f.Verdict != rules.OK {
 		item.Verdict, item.Rule, item.Reason, item.Hint = f.Verdict.String(), f.Rule, f.Reason, f.Hint
 		what := map[rules.Verdict]string{rules.Confirm: "needs CONFIRM", rules.Deny: "is always refused"}[f.Verdict]
 		b.alarming = cmp.Or(b.alarming, fmt.Sprintf("%s %s", item.Place, what))
 	}
-	if fault := j.restrict(r.fixed(), b.listed); fault != nil && r.finding.Verdict != rules.Deny {
+	if fault := j.restrict(r.fixed()); fault != nil && r.finding.Verdict != rules.Deny {
 		item.Verdict, item.Rule, item.Reason, item.Hint = rules.Deny.String(), ruleRestricted, fault.Message, fault.Hint
 	}
 	if r.reading != nil {
@@ -138,7 +137,7 @@ func (b *planner) effect(item *Item, node effect.Node) {
 			}
 		}
 	}
-	b.rewritten = append(append(b.rewritten, r.touched...), j.checkouts(r)...)
+	b.rewritten = append(append(b.rewritten, r.touched...), checkouts(j, r)...)
 	b.grant(item, r)
 }
 
@@ -154,7 +153,7 @@ func (b *planner) noteRewritten(item *Item, scripts []string) {
 }
 
 // checkouts returns the folders in which a command has git replace files.
-func (j *judge) checkouts(r *ruling) (folders []string) {
+func checkouts(j *judge, r *ruling) (folders []string) {
 	replaces := func(w Word) bool {
 		return slices.Contains([]string{"pull", "checkout", "switch", "merge", "rebase", "reset"}, w.Pieces[0])
 	}
@@ -242,10 +241,30 @@ func (b *planner) listsAny(n need) bool {
 	})
 }
 
-// fixed leaves out the needs that a run may narrow: a computed path's folder
-// and a command's wildcards need not be listed whole.
-func (r *ruling) fixed() *ruling {
-	narrow := *r
-	narrow.needs = slices.DeleteFunc(slices.Clone(r.needs), func(n need) bool { return n.computed })
-	return &narrow
+// homeWord is a word of a planned command that starts with "~/", as far as the source fixes it.
+type homeWord struct {
+	index  int
+	prefix string
+}
+
+// expandPlanned is [rules.Scope.ExpandHome] for the plan, where all known text is the source's. It notes the words in item.
+func expandPlanned(j *judge, item *Item, e effect.Effect) effect.Effect {
+	if e.Command != nil {
+		e.Command = j.scope.ExpandHome(e.Command, func(index int, text effect.Text) bool {
+			item.homeWords = append(item.homeWords, homeWord{index, text.Prefix()})
+			return true
+		})
+	}
+	return e
+}
+
+// lookUpUses adds to an item of the plan what the config says of its uses.
+func lookUpUses(j *judge, item *Item, uses []effect.Use) {
+	for _, use := range uses {
+		resource, err := j.resource(use)
+		if item.secrets = slices.Concat(item.secrets, resource.Secrets, resource.HostSecrets); err != nil {
+			item.unknown = effect.AsFault(err, effect.KindUsage)
+			item.Verdict, item.Rule, item.Reason, item.Hint = VerdictInvalid, string(item.unknown.Kind), item.unknown.Message, item.unknown.Hint
+		}
+	}
 }

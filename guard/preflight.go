@@ -2,27 +2,15 @@ package guard
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
-// lookUpUses adds to an item of the plan what the config says of its uses.
-func (j *judge) lookUpUses(item *Item, uses []effect.Use) {
-	for _, use := range uses {
-		resource, err := j.resource(use)
-		if item.secrets = slices.Concat(item.secrets, resource.Secrets, resource.HostSecrets); err != nil {
-			item.unknown = effect.AsFault(err, effect.KindUsage)
-			item.Verdict, item.Rule, item.Reason, item.Hint = VerdictInvalid, string(item.unknown.Kind), item.unknown.Message, item.unknown.Hint
-		}
-	}
-}
-
 // preflight looks for the programs, channels and secrets of the plan before the first
 // step, so that a run does not stop halfway for want of one. Where the script
 // may never need it, or handles the failure, a missing one is only a warning.
-func (g *Gate) preflight(ctx context.Context) error {
+func (g *Run) preflight(ctx context.Context) error {
 	if g.mode == modeTest {
 		return nil
 	}
@@ -51,14 +39,14 @@ func (g *Guard) readyForEvent(ctx context.Context, p *Plan, o Options) (map[stri
 
 // tryPreflight is the preflight with no run.
 func (g *Guard) tryPreflight(ctx context.Context, p *Plan) (secrets map[string]string, _ error) {
-	gate := g.newGate(p, Options{}, admission{mode: ModeHeadless, keeping: keepNothing})
+	gate := g.newRun(p, Options{}, admission{mode: ModeHeadless, keeping: keepNothing})
 	if err := gate.preflight(ctx); err != nil {
 		return nil, gate.maskFault(err)
 	}
-	return gate.vault.values, nil
+	return gate.secrets.values, nil
 }
 
-func (g *Gate) missing(ctx context.Context, item *Item) *effect.Fault {
+func (g *Run) missing(ctx context.Context, item *Item) *effect.Fault {
 	if item.Verdict == VerdictDeny {
 		return nil
 	}
@@ -67,7 +55,7 @@ func (g *Gate) missing(ctx context.Context, item *Item) *effect.Fault {
 	}
 	for _, name := range item.secrets {
 		if !IsWrapped(name) {
-			if _, err := g.vault.fetch(ctx, name); err != nil {
+			if _, err := g.secrets.fetch(ctx, name); err != nil {
 				return effect.AsFault(err, effect.KindSecret)
 			}
 		}

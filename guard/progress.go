@@ -40,7 +40,7 @@ func newProgress(p *Plan) *progress {
 
 // enter finds the stage that starts at place. So that no number of the plan goes missing
 // between two steps, it tells of the branches that were passed by and of an effect outside any step.
-func (g *Gate) enter(place effect.Place, name string) *Item {
+func (g *Run) enter(place effect.Place, name string) *Item {
 	g.mu.Lock()
 	from := g.progress.furthest
 	item := g.progress.enter(place, name)
@@ -127,7 +127,7 @@ func (pr *progress) pattern(place effect.Place, n need) need {
 }
 
 // closeStages records the steps that never ran, and the plain branches that the script's way shows.
-func (g *Gate) closeStages(failure error) {
+func (g *Run) closeStages(failure error) {
 	pr := g.progress
 	if failure == nil {
 		g.inferBranches(g.plan.Steps)
@@ -152,12 +152,12 @@ func (g *Gate) closeStages(failure error) {
 	}
 }
 
-func (g *Gate) enteredAt(place effect.Place) bool {
+func (g *Run) enteredAt(place effect.Place) bool {
 	return slices.ContainsFunc(g.progress.stagesAt[place], func(i int) bool { return g.progress.entered[g.plan.stages[i]] })
 }
 
 // inferBranches records each branch without a `when` by whether anything in it ran.
-func (g *Gate) inferBranches(items []*Item) {
+func (g *Run) inferBranches(items []*Item) {
 	for _, item := range items {
 		taken, other := g.anyRan(item.Children), g.anyRan(item.Else)
 		branches := g.progress.branches
@@ -176,7 +176,7 @@ func (g *Gate) inferBranches(items []*Item) {
 	}
 }
 
-func (g *Gate) anyRan(items []*Item) bool {
+func (g *Run) anyRan(items []*Item) bool {
 	return slices.ContainsFunc(items, func(item *Item) bool {
 		ran := g.progress.entered[item] || item.inStep && item.Kind == effect.NodeEffect && g.reached[item.Place]
 		return cmp.Or(ran, g.anyRan(item.Children), g.anyRan(item.Else))

@@ -104,3 +104,21 @@ func ask(ctx context.Context, approver Approver, q Question) (Answer, error) {
 	}
 	return answer, nil
 }
+
+// Intercept returns an approver that calls ask in a person's place. It is an [Operator] if the person is one, and nil if they are.
+func Intercept(person Approver, ask ApproverFunc) Approver {
+	switch person.(type) {
+	case nil:
+		return nil
+	case Operator:
+		return operatorFunc{ask}
+	}
+	return ask
+}
+
+type operatorFunc struct{ ApproverFunc }
+
+func (operatorFunc) StartsRunsByHand() {}
+
+// AskLogin asks whether the person has signed in at the address in Effect.
+const AskLogin Topic = "login"

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/backup"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -54,7 +55,7 @@ func (c *call) recall(ctx context.Context) (settled bool, err error) {
 		}
 		return err != nil, err
 	case e != nil && (!g.rewinding || e.Again || e.finished()):
-		c.before = e
+		c.before, c.CutAppend = e, func() *backup.Change { return g.cutAppend(e.Key) }
 		err = c.scope.goLive(ctx, e.file != nil)
 		return err != nil, err
 	}
@@ -201,7 +202,7 @@ func (c *call) askOmission(ctx context.Context, owed []*recalled) error {
 }
 
 // askStrayed has a person decide whether a replay that has lost the recorded way may go on.
-func (g *Gate) askStrayed(ctx context.Context, s *scope) error {
+func (g *Run) askStrayed(ctx context.Context, s *scope) error {
 	p := g.past
 	p.deciding.Lock()
 	defer p.deciding.Unlock()
@@ -209,7 +210,7 @@ func (g *Gate) askStrayed(ctx context.Context, s *scope) error {
 	if how == "" || g.undoing {
 		return context.Cause(ctx)
 	}
-	c := &call{gate: g, scope: s, place: effect.PlaceOf(ctx), ruling: &ruling{summary: how}}
+	c := s.adopt(g.NewCall(effect.PlaceOf(ctx), "", how))
 	q := c.question(AskMismatch, "Go on all the same?", Yes, No)
 	q.Reason = "the script no longer takes the way that the run took, so it may repeat a change"
 	if _, err := c.diverge(ctx, q); err != nil {
@@ -272,10 +273,41 @@ func (c *call) diverge(ctx context.Context, q Question) (answer Answer, err erro
 }
 
 // tellOmitted names the finished changes that a run which has succeeded never reached.
-func (g *Gate) tellOmitted() {
+func (g *Run) tellOmitted() {
 	omitted := slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool { return e.used || !e.Changes || !e.finished() })
 	if len(omitted) > 0 {
 		g.warn(fmt.Sprintf("the script no longer reached %s that the run had made:\n%s",
 			english.Plural(len(omitted), "change", ""), strings.Join(summariesOf(omitted), "\n")), "")
 	}
+}
+
+// recallMasks makes the tokens in the results of earlier runs known.
+func (g *Run) recallMasks(ctx context.Context) {
+	g.masker.Seed(g.seed)
+	for _, e := range g.past.all {
+		if e.Kind != entryMask || g.masker.Recall(*e.Token) {
+			continue
+		}
+		if CheckSecretName(e.Token.Name) == nil && e.Token.Name != mask.Derived {
+			_, _ = g.secrets.fetch(ctx, e.Token.Name) // without it, a call that needs the bytes fails
+		}
+	}
+}
+
+// wrote reports whether an earlier run changed the file at a real path.
+func (p *past) wrote(path string) bool {
+	return slices.ContainsFunc(p.all, func(e *recalled) bool { return e.Changes && e.Fault == nil && slices.Contains(e.Files, path) })
+}
+
+// cutAppend returns the note of the append with the key, if a kill of an earlier run left it open.
+func (g *Run) cutAppend(key string) (open *backup.Change) {
+	for _, run := range g.options.Follows.runs {
+		changes, _ := backup.Read(g.guard.backups(run.ID)) // a run that changed no file has no notes
+		for _, change := range changes {
+			if change.Key == key && change.Appended && !change.Now.Exists && open == nil {
+				open = change
+			}
+		}
+	}
+	return open
 }

@@ -1,10 +1,9 @@
 package guard
 
 import (
-	"bytes"
+	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
@@ -35,33 +34,11 @@ func (g *Gate) maskJSON(text json.RawMessage) json.RawMessage {
 	return rewriteJSON(text, g.Mask)
 }
 
-// withoutCredentials is [mask.Addresses] for a JSON text.
-func withoutCredentials(text json.RawMessage) json.RawMessage {
-	if !bytes.Contains(text, []byte("://")) {
+// Mask hides in text every secret that the run of ctx knows.
+func Mask(ctx context.Context, text string) string {
+	g := gateOf(ctx)
+	if g == nil {
 		return text
 	}
-	return rewriteJSON(text, mask.Addresses)
-}
-
-// rewriteJSON passes each string and number through rewrite. One that it changes becomes a string.
-func rewriteJSON(text json.RawMessage, rewrite func(string) string) json.RawMessage {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var out []byte
-	for done := int64(0); ; done = decoder.InputOffset() {
-		token, err := decoder.Token()
-		raw := string(text[done:decoder.InputOffset()])
-		if err != nil {
-			return append(out, text[done:]...)
-		}
-		value, _ := token.(string)
-		if number, ok := token.(json.Number); ok {
-			value = number.String()
-		}
-		if changed := rewrite(value); changed != value {
-			quoted, _ := json.Marshal(changed)
-			raw = raw[:len(raw)-len(strings.TrimLeft(raw, ",: \t\r\n"))] + string(quoted)
-		}
-		out = append(out, raw...)
-	}
+	return g.Mask(text)
 }

@@ -82,7 +82,7 @@ type replayEntry struct {
 
 // remember adds an entry, with the result that a pointer leads to if there is one.
 // An effect's is written out at once, and any other before the next change is made.
-func (g *Gate) remember(entry replayEntry, result any) error {
+func (g *Run) remember(entry replayEntry, result any) error {
 	return g.withReplay(func(r *replay) error {
 		err := r.write(entry, result)
 		if err == nil && (entry.Kind == entryEffect || entry.Kind == entryTimeout) {
@@ -92,7 +92,7 @@ func (g *Gate) remember(entry replayEntry, result any) error {
 	})
 }
 
-func (g *Gate) withReplay(use func(*replay) error) (err error) {
+func (g *Run) withReplay(use func(*replay) error) (err error) {
 	if g.journal == nil || g.mode == ModeDry {
 		return nil
 	}
@@ -116,7 +116,7 @@ func (g *Gate) withReplay(use func(*replay) error) (err error) {
 }
 
 // flushReplay writes out what a change that is about to be made may depend on.
-func (g *Gate) flushReplay() error { return g.withReplay((*replay).flush) }
+func (g *Run) flushReplay() error { return g.withReplay((*replay).flush) }
 
 func (r *replay) flush() error {
 	if err := r.writeClock(); err != nil {
@@ -262,26 +262,4 @@ func (e *recalled) restore(result any) bool {
 		body = body[e.Sizes[i]:]
 	}
 	return true
-}
-
-func hashOf(texts ...string) uint64 {
-	var sum xxhash.Digest
-	sum.Reset()
-	for _, text := range texts {
-		_, _ = sum.WriteString(text)
-	}
-	return sum.Sum64()
-}
-
-// digestOf tells apart effects that do different things. A secret counts by its name alone.
-func digestOf(e effect.Effect) uint64 {
-	var stdin string
-	if e.Command != nil {
-		stdin = e.Command.Stdin.String()
-	}
-	digest := hashOf(e.Call, "\x00", summarise(e), "\x00", stdin, "\x00", e.Content)
-	for _, text := range e.Payload { // in any order
-		digest += hashOf(text.String())
-	}
-	return digest
 }

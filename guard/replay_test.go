@@ -46,7 +46,7 @@ func TestReplayDecodesBack(t *testing.T) {
 		t.Fatal(err)
 	}
 	var masked []string
-	run, _ := g.Run(t.Context(), plan, Options{Seal: plan.Seal}, func(ctx context.Context, _ *Gate) (json.RawMessage, error) {
+	run, _ := g.Run(t.Context(), plan, Options{Seal: plan.Seal}, func(ctx context.Context, _ *Run) (json.RawMessage, error) {
 		replayAnswer(ctx, long, nil)
 		replayAnswer(ctx, answer{200, long, "a made-up-token", map[string]string{"a": "made-up-token"}}, nil)
 		_, _ = Wrap(ctx, "", "made-up-token")

@@ -8,7 +8,12 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/rules"
 )
 
-const ruleRestricted = "restricted-mode"
+// The names of the rules that are not among the hard rules.
+const (
+	ruleRestricted = "restricted-mode"
+	rulePrivate    = "private-address"
+	ruleDashboard  = "dashboard"
+)
 
 // restrictedKind reports whether, in restricted mode, only the header can grant kind.
 func (j *judge) restrictedKind(kind string) bool {
@@ -19,7 +24,7 @@ func (j *judge) restrictedKind(kind string) bool {
 }
 
 // restrict returns why restricted mode refuses an effect, or nil.
-func (j *judge) restrict(r *ruling, listed *grantSet) *effect.Fault {
+func (j *judge) restrict(r *ruling) *effect.Fault {
 	if !j.policy.Restricted {
 		return nil
 	}
@@ -42,7 +47,7 @@ func (j *judge) restrict(r *ruling, listed *grantSet) *effect.Fault {
 		}
 	}
 	for _, n := range r.needs {
-		if _, ok := listed.cover(n); !ok && !n.open && j.restrictedKind(n.Kind) {
+		if _, ok := j.allowed.cover(n); !ok && !n.open && j.restrictedKind(n.Kind) {
 			return j.notListed(n)
 		}
 	}
@@ -84,4 +89,9 @@ func leadingWords(n need) string {
 		words = append(words, w.String())
 	}
 	return strings.Join(words, " ")
+}
+
+// ruleFault returns the refusal that a finding calls for.
+func ruleFault(f rules.Finding) *effect.Fault {
+	return effect.Faultf(effect.KindRefused, "%s (rule %s)", f.Reason, f.Rule).Hintf("%s", f.Hint)
 }

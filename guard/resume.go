@@ -18,42 +18,15 @@ const (
 	causeUndo   = "undoes "
 )
 
-// Answers are a person's replies, given in advance, to what a resume or an undo would ask.
-type Answers struct {
-	// Confirm is Yes or No for the confirm at which the run waits, and for no later one.
-	Confirm Answer
-	// Happened and Repeat name the effects in doubt that did and did not happen, by their number or as "all".
-	Happened, Repeat []string
-	// Changed is Yes to perform an effect that no longer matches, or KeepEarlier to let the earlier one count.
-	Changed Answer
-	// Again lets a finished change happen a second time, where its page or its secret result is needed and gone.
-	Again bool
-	// Stale resumes a run that was superseded, dismissed or answered, whose request has expired, or whose state another run has changed.
-	Stale bool
-	// Discard has an undo also remove and overwrite files that may be the last copy of something.
-	Discard bool
-}
-
-func (a Answers) any() bool {
-	return a.Confirm != "" || a.Changed != "" || a.Again || a.Stale || len(a.Happened)+len(a.Repeat) > 0
-}
-
-func (a Answers) again() Answer {
-	if a.Again {
-		return Yes
-	}
-	return ""
-}
-
 // followUp is the command that goes on with the run.
-func (g *Gate) followUp() string {
+func (g *Run) followUp() string {
 	if g.undoing {
 		return "wfa undo " + g.origin()
 	}
 	return g.resumeCommand(g.id())
 }
 
-func (g *Gate) resumeCommand(id string) string {
+func (g *Run) resumeCommand(id string) string {
 	if c := g.options.Carried; c != nil {
 		return c.Resume
 	}
@@ -61,7 +34,7 @@ func (g *Gate) resumeCommand(id string) string {
 }
 
 // origin is the id of the first run of the gate's history.
-func (g *Gate) origin() string {
+func (g *Run) origin() string {
 	if h := g.options.Follows; h != nil {
 		return h.First.ID
 	}
@@ -89,7 +62,7 @@ func (g *Guard) carryOver(p *Plan, o *Options) error {
 
 // prepare reads the history that the gate's run follows, and settles all that must be known before it starts.
 // It returns the person's decisions, for the audit.
-func (g *Gate) prepare(ctx context.Context) (decisions []string, err error) {
+func (g *Run) prepare(ctx context.Context) (decisions []string, err error) {
 	o := &g.options
 	h := o.Follows
 	if o.Answers.any() {
@@ -126,7 +99,7 @@ func (g *Gate) prepare(ctx context.Context) (decisions []string, err error) {
 }
 
 // askRepeats asks, for a reason, before the changes that it picks are made a second time.
-func (g *Gate) askRepeats(ctx context.Context, command, reason string, picks func(*recalled) bool) ([]string, error) {
+func (g *Run) askRepeats(ctx context.Context, command, reason string, picks func(*recalled) bool) ([]string, error) {
 	actions := summariesOf(slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool { return !picks(e) || e.gone }))
 	switch {
 	case actions == nil:
@@ -146,7 +119,7 @@ func (g *Gate) askRepeats(ctx context.Context, command, reason string, picks fun
 }
 
 // askStale asks before a run is resumed that has been superseded, has waited too long, or whose state has changed.
-func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
+func (g *Run) askStale(ctx context.Context, command string) ([]string, error) {
 	h, answers := g.options.Follows, g.options.Answers
 	later, err := g.guard.store.Runs(stores.RunQuery{Path: h.First.Path, Since: h.First.Started})
 	if err != nil {
@@ -187,7 +160,7 @@ func (g *Gate) askStale(ctx context.Context, command string) ([]string, error) {
 }
 
 // askDoubts has a person say, of each change that has no known outcome, whether it happened.
-func (g *Gate) askDoubts(ctx context.Context, command string) (decisions []string, err error) {
+func (g *Run) askDoubts(ctx context.Context, command string) (decisions []string, err error) {
 	given := g.options.Answers
 	doubts := slices.DeleteFunc(slices.Clone(g.past.all), func(e *recalled) bool {
 		if e.doubt && g.cutAppend(e.Key).Unfinished() { // what is missing of it is added
@@ -230,23 +203,8 @@ func (g *Gate) askDoubts(ctx context.Context, command string) (decisions []strin
 	return decisions, nil
 }
 
-// about returns whether the effect in doubt with a number happened, or "" if that is not said or is said both ways.
-func (a Answers) about(number string) Answer {
-	for _, name := range []string{number, "all"} {
-		switch happened, repeat := slices.Contains(a.Happened, name), slices.Contains(a.Repeat, name); {
-		case happened && repeat:
-			return ""
-		case happened:
-			return Yes
-		case repeat:
-			return No
-		}
-	}
-	return ""
-}
-
 // explainRepeat gives a hint to a resumed script that has given up just as it did before.
-func (g *Gate) explainRepeat(err error) error {
+func (g *Run) explainRepeat(err error) error {
 	if err == nil || g.past == nil {
 		return err
 	}
@@ -258,7 +216,7 @@ func (g *Gate) explainRepeat(err error) error {
 }
 
 // join adds the gate's run to its history, before it has any effect.
-func (g *Gate) join(decisions []string) error {
+func (g *Run) join(decisions []string) error {
 	if err := g.options.Follows.claim.Add(g.id()); err != nil {
 		return err
 	}
@@ -279,7 +237,7 @@ func (g *Gate) join(decisions []string) error {
 }
 
 // needYes asks something before the run starts, and any other answer keeps it from starting.
-func (g *Gate) needYes(ctx context.Context, q Question) error {
+func (g *Run) needYes(ctx context.Context, q Question) error {
 	q.Choices = []Answer{Yes, No}
 	if answer, err := g.askOutsideRun(ctx, q); answer != Yes {
 		return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing ran"))

@@ -11,7 +11,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 // Review is what a person sees before approving.
@@ -39,7 +39,7 @@ type Review struct {
 }
 
 // Review compares a plan with what was approved before.
-func (g *Guard) Review(p *Plan) (*Review, error) {
+func (g *Store) Review(p *Plan) (*Review, error) {
 	previous, err := g.Approval(p.Path)
 	if err != nil {
 		return nil, err
@@ -77,7 +77,7 @@ func (g *Guard) Review(p *Plan) (*Review, error) {
 }
 
 // sameSeal finds a standing approval of the very same files at another path.
-func (g *Guard) sameSeal(p *Plan) (*Approval, error) {
+func (g *Store) sameSeal(p *Plan) (*Approval, error) {
 	all, _, err := g.Ledger()
 	var newest *Approval
 	for _, a := range all {
@@ -88,8 +88,8 @@ func (g *Guard) sameSeal(p *Plan) (*Approval, error) {
 	return newest, err
 }
 
-func (g *Guard) sourceDiff(old *Approval, p *Plan) (string, error) {
-	texts, err := decode[map[string][]byte](g.store.Get(stores.TableApprovals, textsKey(old.Path)))
+func (g *Store) sourceDiff(old *Approval, p *Plan) (string, error) {
+	texts, err := documents.Get[map[string][]byte](g.store.Documents, documents.Approvals, textsKey(old.Path))
 	if texts == nil {
 		return "", err
 	}
@@ -183,7 +183,7 @@ func (r *Review) PermissionDiff() []string {
 }
 
 // approval is what saying yes to the review records.
-func (g *Guard) approval(r *Review, how string) *Approval {
+func (g *Store) approval(r *Review, how string) *Approval {
 	p, now := r.Plan, g.settings.Now()
 	a := &Approval{
 		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Files: p.Files, Reach: p.reach, Risk: p.Risk, Restricted: p.Restricted,
@@ -208,4 +208,22 @@ func (r *Review) Fingerprint() string {
 		text += grant.ID()
 	}
 	return shortHash(text)
+}
+
+// vet asks the rider. Until it is final, a person may still give the grants that the plan lacks.
+func (r *Review) vet(final bool) error {
+	p := r.Plan
+	switch {
+	case p.Rider == nil:
+		return nil
+	case final:
+		return p.Rider.Vet(p.Obstacle(p.Grants.with(r.given...)))
+	}
+	return p.Rider.Vet(p.obstacle(func(string) bool { return !p.Restricted }))
+}
+
+// Unwatched reports whether approving takes a supervised run or the seal, given whether a person is shown the review.
+func (r *Review) Unwatched(asking bool) bool {
+	a := r.Previous
+	return a == nil || !a.Watched && (a.Revoked || !asking && a.Seal != r.Plan.Seal)
 }

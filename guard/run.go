@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,7 +31,7 @@ const (
 )
 
 // Program runs a workflow's code. Its effects reach the gate through ctx.
-type Program func(ctx context.Context, gate *Gate) (outputs json.RawMessage, err error)
+type Program func(ctx context.Context, gate *Run) (outputs json.RawMessage, err error)
 
 // Result is how a run ended.
 type Result struct {
@@ -69,11 +70,11 @@ func (g *Guard) Run(ctx context.Context, p *Plan, o Options, program Program) (R
 		return result, nil
 	}
 	in.replays = o.Follows != nil
-	return g.newGate(p, o, in).run(ctx, program), nil
+	return g.newRun(p, o, in).run(ctx, program), nil
 }
 
 // run takes an admitted run of any kind from its first record to its last.
-func (g *Gate) run(ctx context.Context, program Program) Result {
+func (g *Run) run(ctx context.Context, program Program) Result {
 	defer g.endStateTurn()
 	var decisions []string
 	if g.replays {
@@ -121,7 +122,7 @@ func (g *Gate) run(ctx context.Context, program Program) Result {
 }
 
 // start writes the run's first record or, for a run that may need none, has the first effect do that.
-func (g *Gate) start() error {
+func (g *Run) start() error {
 	o := &g.options
 	detail := Detail{Seal: g.plan.Seal, Inputs: o.Inputs, Seed: g.seed, Mode: g.mode, PATH: g.guard.settings.Getenv("PATH"), Undoes: o.Undo}
 	if g.approval != nil {
@@ -151,7 +152,7 @@ func (g *Gate) start() error {
 }
 
 // beginLate opens the journal of a run that is under way. If that fails, the run ends before its effect.
-func (g *Gate) beginLate(detail Detail) {
+func (g *Run) beginLate(detail Detail) {
 	early := g.records
 	if err := g.begin(detail); err != nil {
 		g.cancel(effect.AsFault(err, effect.KindStorage))
@@ -164,7 +165,7 @@ func (g *Gate) beginLate(detail Detail) {
 }
 
 // conclude does what follows the script's end, which err may be the failure of.
-func (g *Gate) conclude(ctx context.Context, outputs json.RawMessage, err error) (json.RawMessage, error) {
+func (g *Run) conclude(ctx context.Context, outputs json.RawMessage, err error) (json.RawMessage, error) {
 	if g.closeStages(err); err != nil {
 		return nil, err
 	}
@@ -182,7 +183,7 @@ func (g *Gate) conclude(ctx context.Context, outputs json.RawMessage, err error)
 
 // Abort records a run that could not start. One that follows another leaves no record, and so changes nothing for that.
 func (g *Guard) Abort(workflow, path string, o Options, cause error) Result {
-	gate := g.newGate(&Plan{Workflow: workflow, Path: path, judge: new(judge)}, o, admission{mode: modeOf(o)})
+	gate := g.newRun(&Plan{Workflow: workflow, Path: path, judge: new(judge)}, o, admission{mode: modeOf(o)})
 	if o.Follows != nil || gate.begin(Detail{Inputs: o.Inputs, PATH: g.settings.Getenv("PATH")}) != nil {
 		return Result{Fault: effect.AsFault(cause, effect.KindScript)}
 	}
@@ -190,7 +191,7 @@ func (g *Guard) Abort(workflow, path string, o Options, cause error) Result {
 }
 
 // execute runs the program under the run's time limit, until it ends or the gate stops it.
-func (g *Gate) execute(ctx context.Context, program Program) (json.RawMessage, error) {
+func (g *Run) execute(ctx context.Context, program Program) (json.RawMessage, error) {
 	ctx, done := g.limit(ctx)
 	defer done()
 	defer g.endWatch()
@@ -217,7 +218,7 @@ func (g *Gate) execute(ctx context.Context, program Program) (json.RawMessage, e
 }
 
 // Keep masks a JSON text, which may be nil, and writes it to a file of the run.
-func (g *Gate) Keep(file string, text json.RawMessage) (json.RawMessage, error) {
+func (g *Run) Keep(file string, text json.RawMessage) (json.RawMessage, error) {
 	if text == nil {
 		return nil, nil
 	}
@@ -234,7 +235,7 @@ func (g *Gate) Keep(file string, text json.RawMessage) (json.RawMessage, error) 
 }
 
 // end writes the last record of the run.
-func (g *Gate) end(err error, took time.Duration) Result {
+func (g *Run) end(err error, took time.Duration) Result {
 	err = cmp.Or(err, g.vault.settle())
 	result := Result{ID: g.id()}
 	last := stores.Record{Kind: stores.KindRunEnd, Status: stores.StatusSuccess, Duration: took}
@@ -253,7 +254,7 @@ func (g *Gate) end(err error, took time.Duration) Result {
 	return result
 }
 
-func (g *Gate) writeLast(last stores.Record) error {
+func (g *Run) writeLast(last stores.Record) error {
 	switch g.keeping {
 	case keepLoose:
 		return nil
@@ -263,7 +264,7 @@ func (g *Gate) writeLast(last stores.Record) error {
 	return g.write(last, (*stores.Journal).End)
 }
 
-func (g *Gate) closeFiles() {
+func (g *Run) closeFiles() {
 	if g.output != nil {
 		g.output.Close()
 	}
@@ -273,7 +274,7 @@ func (g *Gate) closeFiles() {
 }
 
 // dropReplay removes what the run and its history kept for a replay, once nothing is left to resume or undo.
-func (g *Gate) dropReplay() {
+func (g *Run) dropReplay() {
 	files := []*os.File{g.replay.file}
 	if g.past != nil {
 		files = append(files, g.past.files...)
@@ -284,4 +285,16 @@ func (g *Gate) dropReplay() {
 			os.Remove(filepath.Dir(file.Name())) // if that was all
 		}
 	}
+}
+
+// keepUses notes which grants a run that stands on an approval has needed.
+func (g *Run) keepUses(succeeded bool) {
+	if g.approval == nil || g.journal == nil || g.mode == ModeDry || g.mode == ModeRepl {
+		return
+	}
+	needed := slices.DeleteFunc(slices.Clone(g.approval.Grants), func(grant Grant) bool {
+		_, used := g.holds(grant)
+		return !used
+	})
+	g.guard.noteUses(g.plan.Path, needed, succeeded && g.options.Follows == nil)
 }

@@ -15,7 +15,7 @@ import (
 // same way, such as "Fetch@2/$map[7]/3" for the third effect of the seventh
 // task in the second attempt at the step Fetch.
 type scope struct {
-	gate   *Gate
+	gate   *Run
 	prefix string
 	step   *step // nil outside steps
 	// task is set within a parallel task. order is then the one in which an earlier run's tasks took their turns.

@@ -8,11 +8,8 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -66,9 +63,9 @@ func (r sealReach) gained(known map[string]bool) bool {
 	return slices.ContainsFunc(r.Absent, func(path string) bool { _, err := os.Stat(path); return err == nil })
 }
 
-// seal hashes a program's sources and the scripts that it names. The main
+// sealFiles hashes a program's sources and the scripts that it names. The main
 // file's name is left out and other names are relative, so a seal survives a move.
-func (j *judge) seal(sources []Source, scripts []string) (seal string, files []SealedFile, reach sealReach, err error) {
+func sealFiles(j *judge, sources []Source, scripts []string) (seal string, files []SealedFile, reach sealReach, err error) {
 	for _, entry := range j.policy.Sealed {
 		reach.Sealed = append(reach.Sealed, j.glob(entry))
 	}
@@ -79,7 +76,7 @@ func (j *judge) seal(sources []Source, scripts []string) (seal string, files []S
 		sum := sha256.Sum256(source.Text)
 		files = append(files, SealedFile{source.Name, hex.EncodeToString(sum[:]), source.Text})
 	}
-	extra, err := j.sealedByHeader()
+	extra, err := sealedByHeader(j)
 	if err != nil {
 		return "", nil, reach, err
 	}
@@ -112,24 +109,6 @@ func (j *judge) seal(sources []Source, scripts []string) (seal string, files []S
 	return hex.EncodeToString(all.Sum(nil)), files, reach, nil
 }
 
-// Stands reports whether the approval holds at a time, as far as shows without planning the workflow.
-func (a *Approval) Stands(now time.Time) bool {
-	return a.State(a.Seal, now) == StateApproved && a.Intact()
-}
-
-// Intact reports whether the files under the approval's seal are still as they were, and no other has joined them.
-func (a *Approval) Intact() bool {
-	known := map[string]bool{}
-	for _, file := range a.Files {
-		path := absolute(filepath.Dir(a.Path), file.Name)
-		if now, _ := digestFile(path); now.Digest != file.Digest {
-			return false
-		}
-		known[path] = true
-	}
-	return !a.Reach.gained(known)
-}
-
 func digestFile(path string) (SealedFile, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a plain open of a FIFO waits for a writer
 	if err != nil {
@@ -154,7 +133,7 @@ func digestFile(path string) (SealedFile, error) {
 	return SealedFile{Digest: hex.EncodeToString(sum.Sum(nil)), text: text}, err
 }
 
-func (j *judge) sealedByHeader() ([]string, error) {
+func sealedByHeader(j *judge) ([]string, error) {
 	for _, entry := range slices.Concat(j.policy.Sealed, j.policy.Unsealed) {
 		if fault := effect.CheckBraces(entry); fault != nil {
 			fault.Kind = effect.KindSyntax
@@ -184,43 +163,6 @@ func (j *judge) sealedByHeader() ([]string, error) {
 		}
 	}
 	return paths, nil
-}
-
-func (j *judge) unsealed(path string) bool {
-	return slices.ContainsFunc(j.policy.Unsealed, func(entry string) bool {
-		return doublestar.PathMatchUnvalidated(j.glob(entry), path)
-	})
-}
-
-// glob turns a file, folder or pattern of the header into an absolute pattern.
-func (j *judge) glob(entry string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace
-	base, pattern := entry, ""
-	if strings.ContainsAny(entry, "*?[{") {
-		base, pattern = doublestar.SplitPattern(entry)
-	}
-	base, _ = j.scope.Resolve(j.dir, base)
-	if pattern == "" && isDir(base) {
-		pattern = "**"
-	}
-	return filepath.Join(escape(base), pattern)
-}
-
-// matchSeal checks a hash that was reviewed elsewhere against the plan's.
-func (g *Guard) matchSeal(p *Plan, given string) error {
-	given = strings.ToLower(strings.TrimPrefix(given, "sha256:"))
-	switch {
-	case g.settings.NoSeals:
-		return effect.Faultf(effect.KindWaiting, "the config turns --seal off").
-			Hintf("watch it run once at a terminal: wfa run %s", quote(p.File))
-	case len(given) < minSealPrefix || strings.Trim(given, "0123456789abcdef") != "":
-		return effect.Faultf(effect.KindUsage, "--seal needs at least %d hexadecimal characters of the hash", minSealPrefix).
-			Hintf("see the hash with: wfa plan %s", quote(p.File))
-	case !strings.HasPrefix(p.Seal, given):
-		return effect.Faultf(effect.KindWaiting, "%s is not the version that was reviewed: its seal is not %s", p.File, given).
-			Hintf("review it and get its seal with: wfa plan %s", quote(p.File))
-	}
-	return nil
 }
 
 // Sources returns the files under the plan's seal that are text, and small enough to be kept.

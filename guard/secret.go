@@ -15,9 +15,6 @@ type SecretSource = secrets.Source
 // SecretInfo has the Name of a secret and its Source in words. It never holds the value.
 type SecretInfo = secrets.Info
 
-// SecretEnv names the variable that holds a secret: WFA_SECRET_DB_PASS for "db-pass".
-func SecretEnv(name string) string { return secrets.Variable(name) }
-
 // CheckSecretName refuses a name that could not be written in the config and in a variable.
 func CheckSecretName(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."

@@ -26,7 +26,7 @@ type Session struct {
 	// accepted is set once the person has allowed the grants of a workflow that has no approval.
 	accepted bool
 	// last is the gate of the latest entry, and files are those that the entries' runs have kept.
-	last  *Gate
+	last  *Run
 	files []string
 	// open are the journals of the latest entries. Until it is closed a journal stays out of
 	// the audit's chain, so that a value which is wrapped later can still be overwritten there.
@@ -40,7 +40,7 @@ func (s *Session) Run(ctx context.Context, g *Guard, p *Plan, o Options, program
 	if err != nil {
 		return effect.AsFault(err, effect.KindStorage)
 	}
-	gate := g.newGate(p, o, in)
+	gate := g.newRun(p, o, in)
 	s.handOver(gate)
 	wrapped := len(gate.vault.wrapped)
 	fault := gate.run(ctx, program).Fault
@@ -112,18 +112,18 @@ func (s *Session) accept(ctx context.Context, approver Approver) error {
 }
 
 // handOver gives gate the secrets and the uncommitted state of earlier entries.
-func (s *Session) handOver(gate *Gate) {
+func (s *Session) handOver(gate *Run) {
 	if last := s.last; last != nil {
 		gate.memory.changes = last.memory.changes
 		gate.memory.changes.Settle()
-		gate.vault.values, gate.vault.wrapped = last.vault.values, last.vault.wrapped
+		gate.secrets.values, gate.vault.wrapped = last.secrets.values, last.vault.wrapped
 		gate.masker.Succeed(&last.masker)
 	}
 	s.last = gate
 }
 
 // hold keeps the files and the journal of an entry that has ended within reach of scrub.
-func (s *Session) hold(gate *Gate) (err error) {
+func (s *Session) hold(gate *Run) (err error) {
 	for _, file := range []*os.File{gate.output, gate.replay.file} {
 		if file != nil {
 			s.files = append(s.files, file.Name())

@@ -12,6 +12,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/staged"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 const (
@@ -32,8 +33,6 @@ type memory struct {
 	turn     *stores.Turn
 	released bool
 }
-
-func stateKey(path, key string) string { return path + "\x00" + key }
 
 // GetState returns the JSON that the workflow keeps under key, with the run's own changes, or nil.
 func GetState(ctx context.Context, key string) (json.RawMessage, error) {
@@ -93,7 +92,7 @@ func (s *scope) useState(ctx context.Context, key string) (json.RawMessage, erro
 	return value, g.noteState(entryBase, key, value)
 }
 
-func (g *Gate) readState(key string) (json.RawMessage, error) {
+func (g *Run) readState(key string) (json.RawMessage, error) {
 	const oneByOne = 4
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -102,22 +101,11 @@ func (g *Gate) readState(key string) (json.RawMessage, error) {
 		return m.stored[key], nil
 	}
 	if m.reads++; m.reads <= oneByOne {
-		return g.guard.store.Get(stores.TableState, stateKey(g.plan.Path, key))
+		return g.guard.store.Documents.Get(documents.State, stateKey(g.plan.Path, key))
 	}
 	var err error
 	m.stored, err = g.guard.Values(g.plan.Path)
 	return m.stored[key], err
-}
-
-// Values returns the committed state of the workflow at a canonical path.
-func (g *Guard) Values(path string) (Values, error) {
-	values, prefix := Values{}, stateKey(path, "")
-	return values, g.store.View(func(tx *stores.Tx) error {
-		for key, value := range tx.Scan(stores.TableState, prefix) {
-			values[strings.TrimPrefix(key, prefix)] = slices.Clone(value)
-		}
-		return nil
-	})
 }
 
 // SetState keeps a JSON value under key, or for nil removes it: when the run
@@ -149,7 +137,7 @@ func SetState(ctx context.Context, key string, value json.RawMessage, now bool) 
 }
 
 // checkState refuses what holds a secret or its mask. The store must not have the one, and the other would be a wrong value.
-func (g *Gate) checkState(values Values) error {
+func (g *Run) checkState(values Values) error {
 	for key, value := range values {
 		if g.masker.Holds(key) || g.masker.Holds(string(value)) {
 			return effect.Faultf(effect.KindArgument, "the state cannot hold a secret, and %q or its value does", g.Mask(key)).
@@ -160,12 +148,12 @@ func (g *Gate) checkState(values Values) error {
 }
 
 // stage keeps a write for the run's commit. With now, as in a dry run, it also stands as committed.
-func (g *Gate) stage(w staged.Write, now bool) error {
+func (g *Run) stage(w staged.Write, now bool) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	m := &g.memory
-	if w.Derived = m.readBy[[2]string{taskOf(w.Scope), w.Key}]; !m.changes.Set(w, len(g.plan.Path), stores.MaxUpdate) {
-		return effect.Faultf(effect.KindLimit, "one run can change up to %d GiB of the state", stores.MaxUpdate>>30).
+	if w.Derived = m.readBy[[2]string{taskOf(w.Scope), w.Key}]; !m.changes.Set(w, len(g.plan.Path), documents.MaxUpdate) {
+		return effect.Faultf(effect.KindLimit, "one run can change up to %d GiB of the state", documents.MaxUpdate>>30).
 			Hintf("keep large data in files, or commit a value at once with { now = true }")
 	}
 	if now {
@@ -203,25 +191,25 @@ func (s *scope) commitNow(ctx context.Context, key string, value json.RawMessage
 	return cmp.Or(g.noteState(entryBase, key, value), g.remember(entry, nil))
 }
 
-func (g *Gate) keepsState() bool {
+func (g *Run) keepsState() bool {
 	return g.mode != ModeDry && g.mode != modeTest && (g.mode != ModeRepl || g.options.Approver != nil)
 }
 
 // stateWrites marks the run's writes so far.
-func (g *Gate) stateWrites() int {
+func (g *Run) stateWrites() int {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.memory.changes.Mark()
 }
 
 // forgetState takes back what was set within a scope since a mark.
-func (g *Gate) forgetState(scope string, mark int) {
+func (g *Run) forgetState(scope string, mark int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.memory.changes.TakeBack(scope, mark)
 }
 
-func (g *Gate) commitState(values Values, place effect.Place) error {
+func (g *Run) commitState(values Values, place effect.Place) error {
 	if len(values) == 0 || !g.keepsState() {
 		return nil
 	}
@@ -244,16 +232,16 @@ func (g *Gate) commitState(values Values, place effect.Place) error {
 	return g.append(stores.Record{Kind: stores.KindState, Place: place.String(), Summary: summary, Status: stores.StatusSuccess}, false)
 }
 
-func (g *Gate) storeState(values Values) error {
+func (g *Run) storeState(values Values) error {
 	if c := g.options.Carried; c != nil {
-		return c.keep(g, values)
+		return g.keepRemotely(values)
 	}
-	return g.guard.store.Update(func(tx *stores.Tx) (err error) {
+	return g.guard.store.Documents.Update(func(tx *documents.Tx) (err error) {
 		for key, value := range values {
 			if key = stateKey(g.plan.Path, key); value == nil {
-				err = tx.Delete(stores.TableState, key)
+				err = tx.Delete(documents.State, key)
 			} else {
-				err = tx.Put(stores.TableState, key, value)
+				err = tx.Put(documents.State, key, value)
 			}
 			if err != nil {
 				return err
@@ -261,18 +249,4 @@ func (g *Gate) storeState(values Values) error {
 		}
 		return nil
 	})
-}
-
-// inheritState gives a workflow that has moved the state that it had.
-func inheritState(tx *stores.Tx, from, to string) error {
-	values := map[string][]byte{}
-	for key, value := range tx.Scan(stores.TableState, stateKey(from, "")) {
-		values[to+strings.TrimPrefix(key, from)] = slices.Clone(value)
-	}
-	for key, value := range values {
-		if err := tx.Put(stores.TableState, key, value); err != nil {
-			return err
-		}
-	}
-	return nil
 }

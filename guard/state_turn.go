@@ -14,7 +14,7 @@ import (
 
 // takeStateTurn waits until no other run of the workflow uses its state. The turn lasts until this run ends.
 // A run on a worker takes none: its commit fails if it is stale.
-func (g *Gate) takeStateTurn(ctx context.Context) error {
+func (g *Run) takeStateTurn(ctx context.Context) error {
 	if g.memory.turn != nil || !g.keepsState() || g.options.Carried != nil {
 		return nil
 	}
@@ -39,7 +39,7 @@ func (g *Gate) takeStateTurn(ctx context.Context) error {
 }
 
 // endStateTurn lets other runs use the state.
-func (g *Gate) endStateTurn() {
+func (g *Run) endStateTurn() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.memory.turn.Release()
@@ -47,7 +47,7 @@ func (g *Gate) endStateTurn() {
 }
 
 // noteState records the value of a key: as entryBase what the store has, and as entryCommit what it is about to get.
-func (g *Gate) noteState(kind entryKind, key string, value json.RawMessage) error {
+func (g *Run) noteState(kind entryKind, key string, value json.RawMessage) error {
 	if g.undoing {
 		return nil
 	}
@@ -60,7 +60,7 @@ func stateEntryKey(kind entryKind, key string) string {
 
 // stateChange takes the turn for a resume, and says how other runs have changed the keys that its past used.
 // It is "" if they have not.
-func (g *Gate) stateChange(ctx context.Context) (string, error) {
+func (g *Run) stateChange(ctx context.Context) (string, error) {
 	var bases []*recalled
 	for _, e := range g.past.all {
 		if e.Kind == entryBase && !e.gone {

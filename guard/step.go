@@ -60,7 +60,7 @@ func Step(ctx context.Context, name string, o StepOptions, body func(context.Con
 
 type stepRun struct {
 	step
-	gate    *Gate
+	gate    *Run
 	outer   *scope
 	options StepOptions
 	body    func(context.Context) error
@@ -182,7 +182,7 @@ func Branch(ctx context.Context, label string, taken bool) error {
 	return s.gate.branch(label, effect.PlaceOf(ctx), taken)
 }
 
-func (g *Gate) branch(label string, place effect.Place, taken bool) error {
+func (g *Run) branch(label string, place effect.Place, taken bool) error {
 	record := stores.Record{Kind: stores.KindBranch, Summary: label, Place: place.String(), Status: stores.StatusSkipped}
 	if taken {
 		record.Status = stores.StatusSuccess

@@ -19,7 +19,7 @@ const (
 // at once, and its code stops between two turns. The run records after how many turns that was. A replay stops the
 // attempt after as many, whatever the clock says. A nil stepDeadline is no limit.
 type stepDeadline struct {
-	gate  *Gate
+	gate  *Run
 	outer *stepDeadline
 	step  string
 	key   string

@@ -7,6 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 )
@@ -94,4 +96,26 @@ func quote(word string) string {
 
 func needsQuoting(r rune) bool {
 	return r <= ' ' || r >= 0x7f || strings.ContainsRune("\"#$&'()*;<>?[\\]`{|}~!", r)
+}
+
+func hashOf(texts ...string) uint64 {
+	var sum xxhash.Digest
+	sum.Reset()
+	for _, text := range texts {
+		_, _ = sum.WriteString(text)
+	}
+	return sum.Sum64()
+}
+
+// digestOf tells apart effects that do different things. A secret counts by its name alone.
+func digestOf(e effect.Effect) uint64 {
+	var stdin string
+	if e.Command != nil {
+		stdin = e.Command.Stdin.String()
+	}
+	digest := hashOf(e.Call, "\x00", summarise(e), "\x00", stdin, "\x00", e.Content)
+	for _, text := range e.Payload { // in any order
+		digest += hashOf(text.String())
+	}
+	return digest
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // loneEffect treats an effect outside any step as a step of its own, which is confirmed once for its place.
-func (g *Gate) loneEffect(ctx context.Context, c *call) error {
+func (g *Run) loneEffect(ctx context.Context, c *call) error {
 	item := g.enter(c.place, "")
 	if g.mode != ModeSupervised {
 		return c.pass(ctx)
@@ -62,7 +62,7 @@ func Together(ctx context.Context, body func(context.Context) error) error {
 }
 
 // confirmStart asks before a step that the last question did not announce.
-func (g *Gate) confirmStart(ctx context.Context, item *Item, name string, place effect.Place) error {
+func (g *Run) confirmStart(ctx context.Context, item *Item, name string, place effect.Place) error {
 	if g.mode != ModeSupervised {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (g *Gate) confirmStart(ctx context.Context, item *Item, name string, place 
 }
 
 // confirmEnd asks after a step whether to go on, and reports whether to run it again.
-func (g *Gate) confirmEnd(ctx context.Context, item *Item, name string, failure error) (again bool, err error) {
+func (g *Run) confirmEnd(ctx context.Context, item *Item, name string, failure error) (again bool, err error) {
 	if g.mode != ModeSupervised || ctx.Err() != nil {
 		return false, failure
 	}
@@ -120,7 +120,7 @@ func (g *Gate) confirmEnd(ctx context.Context, item *Item, name string, failure 
 	return g.askStep(ctx, q)
 }
 
-func (g *Gate) askStep(ctx context.Context, q Question) (again bool, err error) {
+func (g *Run) askStep(ctx context.Context, q Question) (again bool, err error) {
 	answer, err := g.ask(ctx, q)
 	if answer == No {
 		declined := effect.Faultf(effect.KindDeclined, "you stopped the run before %q", effect.Brief(q.Step))

@@ -22,8 +22,8 @@ func (g *Guard) System(ctx context.Context, workflow, path string, grants Grants
 	if err != nil {
 		return err
 	}
-	gate := g.newGate(p, Options{}, admission{mode: modeSystem, grants: grants, keeping: keepLoose})
-	if fault := gate.run(ctx, func(ctx context.Context, _ *Gate) (json.RawMessage, error) { return nil, do(ctx) }).Fault; fault != nil {
+	gate := g.newRun(p, Options{}, admission{mode: modeSystem, grants: grants, keeping: keepLoose})
+	if fault := gate.run(ctx, func(ctx context.Context, _ *Run) (json.RawMessage, error) { return nil, do(ctx) }).Fault; fault != nil {
 		return fault
 	}
 	return nil
@@ -44,11 +44,11 @@ func (g *Guard) RunBuiltin(ctx context.Context, b Builtin, o Options, program Pr
 		return g.Abort(b.Name, b.Path, o, err)
 	}
 	p.judge.header = b.Grants
-	return g.newGate(p, o, admission{mode: modeSystem, grants: b.Grants}).run(ctx, program)
+	return g.newRun(p, o, admission{mode: modeSystem, grants: b.Grants}).run(ctx, program)
 }
 
 // bare is the plan of a run that has no source. Its relative paths start at dir.
 func (g *Guard) bare(workflow, path, dir string, policy Policy) (*Plan, error) {
-	j, err := g.newJudge(dir, policy)
+	j, err := newJudge(g.settings.machine(), dir, policy)
 	return &Plan{Workflow: workflow, Path: path, judge: j}, err
 }

@@ -22,18 +22,3 @@ func (t Terms) Before(person Approver) Approver {
 		return person.Ask(ctx, q)
 	})
 }
-
-// Intercept returns an approver that calls ask in a person's place. It is an [Operator] if the person is one, and nil if they are.
-func Intercept(person Approver, ask ApproverFunc) Approver {
-	switch person.(type) {
-	case nil:
-		return nil
-	case Operator:
-		return operatorFunc{ask}
-	}
-	return ask
-}
-
-type operatorFunc struct{ ApproverFunc }
-
-func (operatorFunc) StartsRunsByHand() {}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
 )
 
 type metered struct{}
@@ -29,7 +30,7 @@ func capped(t testing.TB, limit int64) (g *Guard, plan *Plan, ask func(calls int
 		t.Fatal(err)
 	}
 	return g, plan, func(calls int) *effect.Fault {
-		result, _ := g.Run(t.Context(), plan, Options{}, func(ctx context.Context, _ *Gate) (_ json.RawMessage, err error) {
+		result, _ := g.Run(t.Context(), plan, Options{}, func(ctx context.Context, _ *Run) (_ json.RawMessage, err error) {
 			for ; calls > 0 && err == nil; calls-- {
 				_, err = Do(ctx, metered{}, func(_ context.Context, h *Handles) (bool, error) { return true, h.Spend(Tokens{Input: 10}) })
 			}
@@ -50,7 +51,7 @@ func TestTokensOfAllRunsAreCountedInTheStoredApproval(t *testing.T) {
 		})
 	}
 	runs.Wait()
-	if a, err := decode[Approval](g.store.Get(stores.TableApprovals, plan.Path)); err != nil || a.Tokens != 4000 {
+	if a, err := documents.Get[Approval](g.store.Documents, documents.Approvals, plan.Path); err != nil || a.Tokens != 4000 {
 		t.Errorf("the stored approval is %+v, %v", a, err)
 	}
 	if fault := ask(2); fault == nil || fault.Message != "w.lua has spent its budget of tokens (4010 of 4010)" {

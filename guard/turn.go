@@ -10,7 +10,7 @@ import (
 // A run records the order of the turns, and a resumed run follows it.
 
 // yield ends the turn of the task that ctx belongs to. The result waits for its next turn.
-func (g *Gate) yield(ctx context.Context) (resume func()) {
+func (g *Run) yield(ctx context.Context) (resume func()) {
 	g.beforeEffect()
 	s, err := scopeOf(ctx)
 	if err != nil {
@@ -20,7 +20,7 @@ func (g *Gate) yield(ctx context.Context) (resume func()) {
 }
 
 // releaseScript lets other tasks use the interpreter until the result is called.
-func (g *Gate) releaseScript(ctx context.Context) (reacquire func()) {
+func (g *Run) releaseScript(ctx context.Context) (reacquire func()) {
 	if g.options.Release == nil {
 		return func() {}
 	}
@@ -108,6 +108,6 @@ func (s *scope) goLive(ctx context.Context, again bool) error {
 }
 
 // stopped reports whether the whole run is ending, and not just the step that ctx belongs to.
-func (g *Gate) stopped(ctx context.Context) bool {
+func (g *Run) stopped(ctx context.Context) bool {
 	return g.script.Err() != nil || ctx.Err() != nil && ended(ctx).Kind != effect.KindTimeout
 }

@@ -24,15 +24,15 @@ func (g *Guard) UndoFiles(ctx context.Context, o Options) Result {
 		return Result{Fault: effect.AsFault(err, effect.KindUsage)}
 	}
 	o.Undo = true
-	return g.newGate(p, o, admission{mode: modeOf(o)}).run(ctx, func(context.Context, *Gate) (json.RawMessage, error) { return nil, nil })
+	return g.newRun(p, o, admission{mode: modeOf(o)}).run(ctx, func(context.Context, *Run) (json.RawMessage, error) { return nil, nil })
 }
 
 // Rewinding reports whether the script runs only to find its undo functions, so that what it prints is old news.
-func (g *Gate) Rewinding() bool { return g.rewinding }
+func (g *Run) Rewinding() bool { return g.rewinding }
 
 // Unwind undoes what is to be undone, now that the script has ended with failure, which may
 // be nil. A program whose steps have undo functions must call it while those can still run.
-func (g *Gate) Unwind(failure error) {
+func (g *Run) Unwind(failure error) {
 	if g.backstop.abandoned.Load() || g.unwound {
 		return
 	}
@@ -90,12 +90,12 @@ func (g *Gate) Unwind(failure error) {
 	g.undoFailure = cmp.Or(err, g.commitState(g.memory.changes.Values(), effect.Place{}))
 }
 
-func (g *Gate) undoesOnFailure() bool {
+func (g *Run) undoesOnFailure() bool {
 	return g.judge.policy.UndoOnFailure && (g.journal != nil || g.mode == modeTest) && g.mode != ModeDry && g.mode != ModeRepl
 }
 
 // reverse does one reversal, and audits how that went.
-func (g *Gate) reverse(ctx context.Context, r Reversal, lost *losses) (err error) {
+func (g *Run) reverse(ctx context.Context, r Reversal, lost *losses) (err error) {
 	record := stores.Record{Kind: stores.KindUndo, Key: r.id, Step: r.step, Summary: r.What, Status: stores.StatusSuccess, Error: r.Reason}
 	switch undo, found := g.undoers[r.id]; {
 	case r.change != nil:

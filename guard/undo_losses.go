@@ -23,14 +23,6 @@ type hazard struct {
 	removed []string
 }
 
-// sparing reports whether a call is known to destroy nothing outside wfa's own file operations.
-func (c *call) sparing() bool {
-	if c.reading != nil {
-		return !c.reading.MayDestroy()
-	}
-	return c.Request == nil && !c.Browser && !slices.ContainsFunc(c.Uses, func(use effect.Use) bool { return use.Kind != "channel" })
-}
-
 // hazardOf returns the hazard of an effect, or nil. A change on another machine is one only if data has been fetched.
 func hazardOf(intent, outcome stores.Record, fetched bool) *hazard {
 	d := detailOf(intent)

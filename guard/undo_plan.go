@@ -158,7 +158,7 @@ func (g *Guard) reversalsOf(run *pastRun, j *judge, undoable map[string]bool, se
 	takeChanges := func(upTo int) {
 		for ; taken < upTo; taken++ {
 			c := changes[taken]
-			list = append(list, Reversal{What: j.describe(c), id: fmt.Sprintf("%s#%d", run.ID, c.Number), change: c, intent: begun[c.Key]})
+			list = append(list, Reversal{What: describe(j, c), id: fmt.Sprintf("%s#%d", run.ID, c.Number), change: c, intent: begun[c.Key]})
 		}
 	}
 	for _, r := range run.records {
@@ -222,7 +222,7 @@ func withinAny(key string, steps map[string]bool) bool {
 	return false
 }
 
-func (j *judge) describe(c *backup.Change) string {
+func describe(j *judge, c *backup.Change) string {
 	path := j.relative(c.Path)
 	if c.Was.Mode.IsDir() || c.Now.Mode.IsDir() {
 		path += string(os.PathSeparator)

@@ -5,23 +5,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 )
-
-// wrappedPrefix starts the name of a secret that a run fetches for itself.
-const wrappedPrefix = "wrapped"
-
-// WrappedName is the name under which a value that is wrapped with the label is granted.
-func WrappedName(label string) string {
-	return strings.TrimSuffix(wrappedPrefix+":"+label, ":")
-}
-
-// IsWrapped reports whether a name is one that [WrappedName] gives.
-func IsWrapped(name string) bool {
-	return name == wrappedPrefix || strings.HasPrefix(name, wrappedPrefix+":")
-}
 
 // Wrap makes a secret of a value that the run fetched. It is masked from now
 // on, and overwritten in what the run has kept so far.
@@ -53,24 +41,8 @@ func Wrap(ctx context.Context, label, value string) (effect.Text, error) {
 	return text, g.checkState(g.Changes())
 }
 
-// unmask puts the real bytes back in a text, since a token that is fetched a second time arrives masked.
-// It also returns the named secrets among them, which keep their own grants.
-func (g *Gate) unmask(text string) (value string, secrets []string, err error) {
-	pieces, err := g.split(text)
-	if pieces == nil {
-		return text, nil, err
-	}
-	var b strings.Builder
-	for _, p := range pieces {
-		if b.WriteString(p.Text); p.Name != "" && !IsWrapped(g.grantedAs(p.Name)) {
-			secrets = append(secrets, g.grantedAs(p.Name))
-		}
-	}
-	return b.String(), secrets, nil
-}
-
 // Wrapped reports whether the run has wrapped a value, which records handed out before then may hold.
-func (g *Gate) Wrapped() bool {
+func (g *Run) Wrapped() bool {
 	g.vault.mu.Lock()
 	defer g.vault.mu.Unlock()
 	return len(g.vault.wrapped) > 0
@@ -108,7 +80,7 @@ func (v *vault) scrub() error {
 	return err
 }
 
-func (g *Gate) scrub() (err error) {
+func (g *Run) scrub() (err error) {
 	if g.journal != nil { // the mark tells an overwritten result from a damaged one
 		err = cmp.Or(g.remember(replayEntry{Kind: entryScrubbed}, nil), g.flushReplay())
 	}
@@ -130,4 +102,15 @@ func (g *Gate) scrub() (err error) {
 		return g.stop(storageFault(err))
 	}
 	return nil
+}
+
+// vault knows the values that a run has wrapped, and overwrites them in what the run has kept.
+type vault struct {
+	gate    *Run
+	mu      sync.Mutex
+	wrapped map[string]bool
+	// scrubs counts the passes over the run's files, and cost is what the latest took. due is set while one is put off.
+	scrubs int
+	cost   time.Duration
+	due    *time.Timer
 }

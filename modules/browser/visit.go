@@ -40,7 +40,7 @@ type visit struct {
 // do passes a call on a page through the gate. A nil page stands for a new tab.
 func do[R any](script context.Context, d effect.Describer, p *Page, work func(context.Context, *visit) (R, error)) (R, error) {
 	return guard.Do(script, d, func(ctx context.Context, h *guard.Handles) (result R, err error) {
-		ctx, b, err := h.Browser(ctx, script, newDriver)
+		ctx, b, err := guard.Lend(ctx, script, h, newDriver)
 		if err != nil {
 			return result, err
 		}

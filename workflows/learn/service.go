@@ -62,7 +62,7 @@ func (sv *Service) workspace(dir string) (workspace, error) {
 func (l *learner) run(ctx context.Context, options guard.Options, do func(context.Context) (string, error)) *runlog.Log {
 	b := guard.Builtin{Name: l.name, Path: engine.BuiltinPrefix + l.name, Dir: l.Workspace.Dir, Grants: l.Workspace.Grants}
 	log := runlog.Start(&options)
-	return log.Finish(b.Name, l.parts.Guard.RunBuiltin(ctx, b, options, func(ctx context.Context, _ *guard.Gate) (json.RawMessage, error) {
+	return log.Finish(b.Name, l.parts.Guard.RunBuiltin(ctx, b, options, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
 		outputs, err := do(ctx)
 		if err != nil {
 			return nil, err

@@ -24,7 +24,7 @@ func TestAnEditKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 	path, others := filepath.Join(w.Dir, memoryFile), []string{"made\n", "made\nadded\n"}
 	g := guard.New(store, guard.Settings{Now: time.Now, Environ: []string{"HOME=" + t.TempDir()}})
 	job := guard.Builtin{Name: "edit", Path: "wfa:edit", Dir: w.Dir, Grants: w.Grants}
-	g.RunBuiltin(t.Context(), job, guard.Options{}, func(ctx context.Context, _ *guard.Gate) (json.RawMessage, error) {
+	g.RunBuiltin(t.Context(), job, guard.Options{}, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
 		err = w.edit(ctx, memoryFile, func(text string) (_ string, err error) {
 			if len(others) > 0 {
 				err, others = os.WriteFile(path, []byte(others[0]), 0o600), others[1:]

@@ -52,7 +52,7 @@ func newFixture(t *testing.T, chain ...workflow.Hop) *fixture {
 	f.check(err)
 	t.Cleanup(func() { db.Close() })
 	now := func() time.Time { return f.now }
-	g := guard.New(db, guard.Settings{Now: now})
+	g := guard.New(db, guard.Settings{Now: now, Kinds: notify.Module(&channels).Kinds})
 	f.url, f.Sender = server.URL, &alert.Sender{
 		Store: db, Guard: g, Timetables: &timetable.Store{DB: db, Guard: g, Now: now}, Channels: channels, Threshold: 1, Remind: time.Hour, Now: now,
 	}

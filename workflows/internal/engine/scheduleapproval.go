@@ -75,7 +75,7 @@ func (r scheduleApproval) Grants() (grants guard.Grants) {
 }
 
 // Keep implements [guard.Rider].
-func (r scheduleApproval) Keep(tx *documents.Tx, _ *guard.Approval) error {
+func (r scheduleApproval) Keep(tx *documents.Tx) error {
 	return cmp.Or(r.parts.Timetables.Edit(tx, r.plan.Path, r.adopt), alert.Settled(tx, r.plan.Path))
 }
 

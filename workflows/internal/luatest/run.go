@@ -143,7 +143,7 @@ func (s *suite) execute(ctx context.Context, src workflow.Source, a runArgs, log
 	if err := plan.MissingInput; err != nil {
 		return luart.Value{}, effect.AsFault(err, effect.KindUsage).Hintf("give it in the option inputs")
 	}
-	result := s.rehearse(ctx, g, plan.Plan, log.Add, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
+	result := s.rehearse(ctx, g, plan.Plan, log.Add, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
 		gate.Presume(earlier)
 		t, before := s.current, len(s.current.stubs)
 		outputs, err := program.Execute(ctx, workflow.Env{Inputs: plan.Values, Print: s.print, Ended: func(failure error) {

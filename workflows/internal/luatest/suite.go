@@ -95,7 +95,7 @@ func (s *suite) try(ctx context.Context, t *trial, body func(context.Context) er
 	s.current = t
 	defer func() { s.current = s.top }()
 	started := time.Now()
-	ended := s.rehearse(ctx, s.guardAt(nil), s.plan, nil, func(ctx context.Context, _ *guard.Gate) (json.RawMessage, error) {
+	ended := s.rehearse(ctx, s.guardAt(nil), s.plan, nil, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
 		return nil, body(ctx)
 	})
 	result := Result{Status: "passed", DurationMS: time.Since(started).Milliseconds(), Error: ended.Fault, Printed: t.printed.String()}

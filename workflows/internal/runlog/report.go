@@ -12,7 +12,7 @@ import (
 const ReportFile = "report.json"
 
 // SaveReport masks a report, and writes it to the run's [ReportFile].
-func (l *Log) SaveReport(gate *guard.Gate, r workflow.Report) error {
+func (l *Log) SaveReport(gate *guard.Run, r workflow.Report) error {
 	data, err := json.Marshal(r)
 	if err == nil {
 		l.Report, err = gate.Keep(ReportFile, data)

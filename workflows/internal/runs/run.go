@@ -78,8 +78,8 @@ func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options
 	}
 	log := runlog.Start(&options)
 	options.Release, options.Written = luart.Release, luart.Written
-	var running atomic.Pointer[guard.Gate] // a program that is stuck never returns
-	result, err := parts.Guard.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
+	var running atomic.Pointer[guard.Run] // a program that is stuck never returns
+	result, err := parts.Guard.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
 		log.Routes = &p.Header.Notify
 		running.Store(gate)
 		ctx, stop := luart.WithMemoryLimit(ctx, p.Program.Outline().MaxMemory)

@@ -38,7 +38,7 @@ type Session struct {
 	header  workflow.Header
 	guarded guard.Session
 	vm      *luart.VM
-	gate    *guard.Gate // of the entry under way
+	gate    *guard.Run // of the entry under way
 	entries int
 	worked  []*piece
 	// shown is the piece whose value is in _.
@@ -158,7 +158,7 @@ func (s *Session) plan(source luart.Source, p *piece) (*guard.Plan, error) {
 }
 
 func (s *Session) run(ctx context.Context, plan *guard.Plan, body func(context.Context) error) error {
-	fault := s.guarded.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, gate *guard.Gate) (json.RawMessage, error) {
+	fault := s.guarded.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
 		s.gate = gate
 		return nil, body(ctx)
 	})

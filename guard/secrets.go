@@ -1,0 +1,62 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/internal/secrets"
+)
+
+// wrappedPrefix starts the name of a secret that a run fetches for itself.
+const wrappedPrefix = "wrapped"
+
+// WrappedName is the name under which a value that is wrapped with the label is granted.
+func WrappedName(label string) string {
+	return strings.TrimSuffix(wrappedPrefix+":"+label, ":")
+}
+
+// IsWrapped reports whether a name is one that [WrappedName] gives.
+func IsWrapped(name string) bool {
+	return name == wrappedPrefix || strings.HasPrefix(name, wrappedPrefix+":")
+}
+
+// SecretEnv names the variable that holds a secret: WFA_SECRET_DB_PASS for "db-pass".
+func SecretEnv(name string) string { return secrets.Variable(name) }
+
+func (g *Gate) hide(name, value string) {
+	if !g.masker.Add(name, value) {
+		g.warn(fmt.Sprintf("secret %q is shorter than %d characters, so it cannot be masked in output", name, mask.MinLength), "")
+	}
+}
+
+// secretValues holds the values of a run's secrets, and has each masked from the moment it is known.
+type secretValues struct {
+	gate *Gate
+	mu   sync.Mutex
+	// values is by name.
+	values map[string]string
+}
+
+// Lookup implements [effect.Keeper].
+func (v *secretValues) Lookup(name string) (string, error) { return v.fetch(v.gate.alive, name) }
+
+// Hide implements [effect.Keeper].
+func (v *secretValues) Hide(value string) { v.gate.masker.Add(mask.Derived, value) }
+
+// fetch returns the value of a secret, which is read once in a run.
+func (v *secretValues) fetch(ctx context.Context, name string) (string, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if value, known := v.values[name]; known {
+		return value, nil
+	}
+	value, standIn, err := v.gate.source.Secret(ctx, name)
+	if err == nil && !standIn {
+		v.values[name] = value
+		v.gate.hide(name, value)
+	}
+	return value, err
+}
