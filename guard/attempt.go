@@ -23,10 +23,10 @@ func (c *Call) attempts(ctx context.Context) (int, error) {
 			return n, nil
 		}
 		fault := effect.AsFault(err, effect.KindScript)
-		wait, again := pause(fault, c.Waits, n)
+		wait, again := Pause(fault, c.Waits, n)
 		if again = again && fault.Passing && ctx.Err() == nil; again {
 			again, err = c.gate.source.Pause(ctx, c, fault, wait, func() {
-				c.tell(Event{Kind: EventRetry, Note: c.gate.Mask(fault.Message), Duration: wait})
+				c.Tell(Event{Kind: EventRetry, Note: c.gate.Mask(fault.Message), Duration: wait})
 			})
 			if err != nil {
 				return n, err
@@ -57,22 +57,25 @@ func (c *Call) attempt(ctx context.Context) error {
 // performLive lends the module its handles, and lets it reach the world.
 func (c *Call) performLive(ctx context.Context) error {
 	g := c.gate
+	if c.Browser && c.Changes && c.Tab == "" && len(c.Needs) == 0 { // the grant for its tab's site is what covers an action in a page
+		return g.undeclared(c, "a page")
+	}
 	ctx, done := g.outlastRefusal(ctx)
 	defer done()
 	h := &Handles{call: c}
 	limit := c.timeLimit()
 	if limit > 0 {
-		ctx, h.timer = g.clock.WithTimeout(ctx, limit, func() error { return c.timedOut(limit) })
+		ctx, h.timer = g.Clock.WithTimeout(ctx, limit, func() error { return c.timedOut(limit) })
 		defer h.timer.Stop()
 	}
 	defer h.close()
 	err := c.perform(ctx, h)
-	c.forScript().Value(c.result)
+	c.forScript().Value(c.Result)
 	if err != nil {
 		return err
 	}
 	if c.Watched && limit > 0 && !c.Idle && h.timer.Used() > limit/2 {
-		g.warn(fmt.Sprintf("%s: %s used over half of its %s", c.place, c.Call, effect.FormatDuration(limit)), c.timedOut(limit).Hint)
+		g.Warn(fmt.Sprintf("%s: %s used over half of its %s", c.Place, c.Call, effect.FormatDuration(limit)), c.timedOut(limit).Hint)
 	}
 	return nil
 }
@@ -82,7 +85,7 @@ func (c *Call) timeLimit() time.Duration {
 	switch {
 	case c.Timeout > 0:
 		return c.Timeout
-	case !c.Idle && (c.Timed || c.gate.judge.policy.Timeout > 0):
+	case !c.Idle && (c.Timed || c.gate.Judge.Header.Timeout > 0):
 		return 0
 	case c.Browser:
 		return defaultBrowserTimeout
@@ -95,7 +98,7 @@ func (c *Call) timedOut(limit time.Duration) *effect.Fault {
 	if c.Idle {
 		what = "timed out, idle for"
 	}
-	return effect.Faultf(effect.KindTimeout, "%s %s %s", effect.Brief(c.summary), what, effect.FormatDuration(limit)).
+	return effect.Faultf(effect.KindTimeout, "%s %s %s", effect.Brief(c.Summary), what, effect.FormatDuration(limit)).
 		Hintf(`allow more with the option { timeout = "%s" }`, effect.FormatDuration(5*limit))
 }
 
@@ -104,11 +107,11 @@ func (c *Call) timedOut(limit time.Duration) *effect.Fault {
 func (g *Gate) outlastRefusal(ctx context.Context) (context.Context, func()) {
 	inner, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	unhookScript := context.AfterFunc(ctx, func() {
-		if kind := ended(ctx).Kind; kind != effect.KindWaiting && kind != effect.KindRefused && kind != effect.KindDeclined {
-			cancel(ended(ctx))
+		if kind := effect.Ended(ctx).Kind; kind != effect.KindWaiting && kind != effect.KindRefused && kind != effect.KindDeclined {
+			cancel(effect.Ended(ctx))
 		}
 	})
-	unhookRun := context.AfterFunc(g.alive, func() { cancel(ended(g.alive)) })
+	unhookRun := context.AfterFunc(g.Alive, func() { cancel(effect.Ended(g.Alive)) })
 	return inner, func() {
 		unhookScript()
 		unhookRun()
@@ -116,8 +119,8 @@ func (g *Gate) outlastRefusal(ctx context.Context) (context.Context, func()) {
 	}
 }
 
-// pause says how long to wait after failed attempt n, and whether to try again at all.
-func pause(fault *effect.Fault, waits []time.Duration, n int) (time.Duration, bool) {
+// Pause says how long to wait after failed attempt n, and whether to try again at all.
+func Pause(fault *effect.Fault, waits []time.Duration, n int) (time.Duration, bool) {
 	switch {
 	case n > len(waits):
 		return 0, false

@@ -8,6 +8,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/backup"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -39,7 +40,7 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 		return result, err
 	}
 	c := &Call{
-		Effect: g.judge.complete(e), gate: g, place: effect.PlaceOf(ctx), result: &result,
+		Effect: g.Judge.Complete(e), gate: g, Place: effect.PlaceOf(ctx), Result: &result,
 		perform: func(ctx context.Context, h *Handles) (err error) {
 			result, err = perform(ctx, h)
 			return err
@@ -60,14 +61,14 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 type Call struct {
 	effect.Effect
 	// The ruling is set once the call has been judged.
-	*ruling
-	place effect.Place
-	// result points at the value that the call gives.
-	result any
+	*policy.Ruling
+	Place effect.Place
+	// Result points at the value that the call gives.
+	Result any
 
 	// The route sets these. Key names the call within its run, and Depth counts the steps around it.
 	// Step and Within are the name and the key of the innermost one. Timed is set if any has a time limit.
-	key, Step, Within string
+	Key, Step, Within string
 	Depth             int
 	Timed             bool
 
@@ -85,8 +86,8 @@ type Call struct {
 	gate    *Gate
 	perform func(context.Context, *Handles) error
 	verify  func() error
-	// public marks a request that only the grant for any public site allows.
-	public bool
+	// Public marks a request that only the grant for any public site allows.
+	Public bool
 	tokens Tokens
 	// content is that of the effect, in pieces, if it holds masks.
 	content []mask.Piece
@@ -97,7 +98,7 @@ type Call struct {
 // Pass takes a call through the gate: it is judged, authorized, recorded, made, and recorded again.
 func (g *Gate) Pass(ctx context.Context, c *Call) error {
 	if ctx.Err() != nil {
-		return ended(ctx)
+		return effect.Ended(ctx)
 	}
 	if settled, err := g.source.Recall(ctx, c); settled {
 		return err
@@ -106,94 +107,94 @@ func (g *Gate) Pass(ctx context.Context, c *Call) error {
 		return err
 	}
 	intent := Detail{Changes: c.Changing(), Outward: c.Changes || c.Command != nil, Browser: c.Browser, Tab: c.Tab}
-	intent.Sparing = intent.Outward && c.sparing()
-	if err := g.recorder.Intend(ctx, c, c.record(stores.KindIntent, stores.StatusRunning, intent)); err != nil {
+	intent.Sparing = intent.Outward && c.Sparing()
+	if err := g.Recorder.Intend(ctx, c, c.Record(stores.KindIntent, stores.StatusRunning, intent)); err != nil {
 		return err
 	}
-	c.tell(Event{Kind: EventEffectStarted, Preview: c.Preview})
-	c.watch(c.touched...)
-	watch := g.clock.Start()
+	c.Tell(Event{Kind: EventEffectStarted, Preview: c.Preview})
+	c.Watch(c.Touched...)
+	watch := g.Clock.Start()
 	attempts, err := c.attempts(ctx)
 
-	detail := Detail{Files: c.changes(), Tokens: c.tokens, Data: (c.Command != nil || !c.sparing()) && holdsText(c.result)}
+	detail := Detail{Files: c.changes(), Tokens: c.tokens, Data: (c.Command != nil || !c.Sparing()) && holdsText(c.Result)}
 	if attempts > 1 {
 		detail.Attempts = attempts
 	}
 	status := stores.StatusSuccess
 	var fault *effect.Fault
-	if noter, ok := c.result.(Noter); c.Skip != "" {
+	if noter, ok := c.Result.(Noter); c.Skip != "" {
 		status, detail.Note = stores.StatusSkipped, c.Skip
 	} else if err != nil {
-		fault = g.maskFault(err)
-		if fault.Kind == effect.KindCommand && fault.Hint == "" && c.reading != nil {
-			fault.Hint = g.judge.commandHint(c.Command, c.ruling, fault, g.env(), g.jail != nil)
+		fault = g.MaskFault(err)
+		if fault.Kind == effect.KindCommand && fault.Hint == "" && c.Reading != nil {
+			fault.Hint = g.Judge.CommandHint(c.Command, c.Ruling, fault, g.env(), g.Jail != nil)
 		}
 		status, err = StatusOf(fault), fault
 	} else if ok {
 		detail.Note = noter.Note()
 	}
-	outcome := c.record(stores.KindOutcome, status, detail)
+	outcome := c.Record(stores.KindOutcome, status, detail)
 	outcome.Duration = watch.Elapsed()
 	if fault != nil {
 		outcome.Error = fault.Message
 	}
-	c.tell(Event{Kind: EventEffectEnded, Status: status, Duration: outcome.Duration, Note: cmp.Or(outcome.Error, detail.Note)})
-	return cmp.Or(g.source.Keep(ctx, c, fault), g.recorder.Append(outcome), err)
+	c.Tell(Event{Kind: EventEffectEnded, Status: status, Duration: outcome.Duration, Note: cmp.Or(outcome.Error, detail.Note)})
+	return cmp.Or(g.source.Keep(ctx, c, fault), g.Recorder.Append(outcome), err)
 }
 
 // admit judges and authorizes a call. A failure that the script can catch is kept for a replay.
 func (g *Gate) admit(ctx context.Context, c *Call) (err error) {
-	if c.ruling, err = g.judge.rule(c.Effect); err == nil {
-		c.summary = g.Mask(c.summary)
-		if err = c.authorize(ctx); err == nil {
+	if c.Ruling, err = g.Judge.Rule(c.Effect); err == nil {
+		c.Summary = g.Mask(c.Summary)
+		if err = c.Authorize(ctx); err == nil {
 			err = c.checkContent()
 		}
 	}
 	if err == nil {
 		return nil
 	}
-	fault := g.maskFault(err)
+	fault := g.MaskFault(err)
 	if ctx.Err() != nil {
 		return fault
 	}
 	return cmp.Or[error](g.source.Keep(ctx, c, fault), fault)
 }
 
-// sparing reports whether a call is known to destroy nothing outside wfa's own file operations.
-func (c *Call) sparing() bool {
-	if c.reading != nil {
-		return !c.reading.MayDestroy()
+// Sparing reports whether a call is known to destroy nothing outside wfa's own file operations.
+func (c *Call) Sparing() bool {
+	if c.Reading != nil {
+		return !c.Reading.MayDestroy()
 	}
 	return c.Request == nil && !c.Browser && !slices.ContainsFunc(c.Uses, func(use effect.Use) bool { return use.Kind != "channel" })
 }
 
-// record returns an audit record of the call.
-func (c *Call) record(kind stores.Kind, status string, detail Detail) stores.Record {
+// Record returns an audit record of the call.
+func (c *Call) Record(kind stores.Kind, status string, detail Detail) stores.Record {
 	detail.Within = cmp.Or(c.Within, detail.Within)
 	return stores.Record{
-		Kind: kind, Key: c.key, Step: c.Step, Place: c.place.String(), Call: c.Call, Summary: c.summary, Site: c.site, Status: status, Detail: detail.encode(),
+		Kind: kind, Key: c.Key, Step: c.Step, Place: c.Place.String(), Call: c.Call, Summary: c.Summary, Site: c.Site, Status: status, Detail: detail.Encode(),
 	}
 }
 
-// tell emits an event of the call.
-func (c *Call) tell(e Event) {
-	e.Key, e.Place, e.Depth, e.Text = c.key, c.place, c.Depth, cmp.Or(e.Text, c.summary)
-	c.gate.recorder.Emit(e)
+// Tell emits an event of the call.
+func (c *Call) Tell(e Event) {
+	e.Key, e.Place, e.Depth, e.Text = c.Key, c.Place, c.Depth, cmp.Or(e.Text, c.Summary)
+	c.gate.Recorder.Emit(e)
 }
 
 // copy returns the call with a ruling of its own, so that another goroutine may read it.
 func (c *Call) copy() *Call {
-	other := c.derive(c.Effect)
-	other.ruling = new(*c.ruling)
+	other := c.Derive(c.Effect)
+	other.Ruling = new(*c.Ruling)
 	return other
 }
 
-// derive returns a call of another effect at the same point of the run. It has not been judged.
-func (c *Call) derive(e effect.Effect) *Call {
-	return &Call{Effect: e, gate: c.gate, place: c.place, key: c.key, Step: c.Step, Within: c.Within, Depth: c.Depth, Extra: c.Extra}
+// Derive returns a call of another effect at the same point of the run. It has not been judged.
+func (c *Call) Derive(e effect.Effect) *Call {
+	return &Call{Effect: e, gate: c.gate, Place: c.Place, Key: c.Key, Step: c.Step, Within: c.Within, Depth: c.Depth, Extra: c.Extra}
 }
 
 // NewCall returns a call of no effect, under which a question or a refusal can be recorded.
 func (g *Gate) NewCall(place effect.Place, name, summary string) *Call {
-	return &Call{Effect: effect.Effect{Call: name}, ruling: &ruling{summary: summary}, gate: g, place: place, key: name}
+	return &Call{Effect: effect.Effect{Call: name}, Ruling: &policy.Ruling{Summary: summary}, gate: g, Place: place, Key: name}
 }

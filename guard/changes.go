@@ -11,8 +11,8 @@ type watchedFile struct {
 	was  fs.FileInfo
 }
 
-// watch notes how files are now, in place of any that the call watched before.
-func (c *Call) watch(paths ...string) {
+// Watch notes how files are now, in place of any that the call watched before.
+func (c *Call) Watch(paths ...string) {
 	c.watched = make([]watchedFile, len(paths))
 	for i, path := range paths {
 		was, _ := os.Lstat(path)
@@ -24,7 +24,7 @@ func (c *Call) watch(paths ...string) {
 func (c *Call) changes() []FileChange {
 	var changes []FileChange
 	for _, file := range c.watched {
-		change := FileChange{Path: c.gate.judge.relative(file.path)}
+		change := FileChange{Path: c.gate.Judge.Relative(file.path)}
 		now, _ := os.Lstat(file.path)
 		switch was := file.was; {
 		case was == nil && now != nil:

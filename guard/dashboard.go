@@ -7,10 +7,11 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/rules"
 	"github.com/workflow-automator/wfa/guard/internal/sites"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
-// dashboardAt returns the refusal of a site that is the dashboard, or nil.
-func (g *Gate) dashboardAt(ctx context.Context, site string) *effect.Fault {
+// DashboardAt returns the refusal of a site that is the dashboard, or nil.
+func (g *Gate) DashboardAt(ctx context.Context, site string) *effect.Fault {
 	if site == "" || !g.host.dashboard().At(ctx, sites.Host(site), sites.Port(site)) {
 		return nil
 	}
@@ -18,8 +19,8 @@ func (g *Gate) dashboardAt(ctx context.Context, site string) *effect.Fault {
 }
 
 func dashboardFault(site string) *effect.Fault {
-	return ruleFault(rules.Finding{
-		Rule: ruleDashboard, Reason: "reaches wfa's own dashboard at " + site, Hint: "no approval allows this; open the dashboard yourself, in a browser",
+	return policy.RuleFault(rules.Finding{
+		Rule: policy.RuleDashboard, Reason: "reaches wfa's own dashboard at " + site, Hint: "no approval allows this; open the dashboard yourself, in a browser",
 	})
 }
 
@@ -27,15 +28,15 @@ func dashboardFault(site string) *effect.Fault {
 // have many ways to give a port, so any number among a command's words counts as one.
 func (c *Call) spareDashboard() error {
 	g := c.gate
-	fault := g.dashboardAt(g.script, c.site)
-	if c.reading != nil {
-		for _, program := range c.reading.Calls {
+	fault := g.DashboardAt(g.Script, c.Site)
+	if c.Reading != nil {
+		for _, program := range c.Reading.Calls {
 			for _, host := range program.Hosts {
 				var numbers []string
 				for _, word := range program.Words {
 					numbers = append(numbers, strings.FieldsFunc(word.Text.String(), func(r rune) bool { return r < '0' || r > '9' })...)
 				}
-				if g.host.dashboard().At(g.script, host, append(numbers, "80", "443")...) {
+				if g.host.dashboard().At(g.Script, host, append(numbers, "80", "443")...) {
 					fault = dashboardFault(host)
 				}
 			}
@@ -44,5 +45,5 @@ func (c *Call) spareDashboard() error {
 	if fault == nil {
 		return nil
 	}
-	return g.stop(c.refuse(fault, ruleDashboard))
+	return g.Stop(c.Refuse(fault, policy.RuleDashboard))
 }

@@ -91,7 +91,7 @@ type Detail struct {
 	Undo bool `json:"undo,omitempty"`
 }
 
-func (d Detail) encode() json.RawMessage {
+func (d Detail) Encode() json.RawMessage {
 	data, _ := json.Marshal(d) // cannot fail: Inputs is checked where it is made
 	if len(data) <= len("{}") {
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/safefile"
 	"github.com/workflow-automator/wfa/guard/internal/shield"
 	"github.com/workflow-automator/wfa/guard/internal/worktime"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -24,7 +25,7 @@ type Authority interface {
 	// Confirm decides about a call that a hard rule allows only if a person confirms it.
 	Confirm(ctx context.Context, c *Call) error
 	// Grant decides about a call with needs that no grant covers.
-	Grant(ctx context.Context, c *Call, lacks []need) error
+	Grant(ctx context.Context, c *Call, lacks []policy.Need) error
 	// Allow decides about a call that has all its grants.
 	Allow(ctx context.Context, c *Call) error
 }
@@ -41,8 +42,8 @@ type Recorder interface {
 	Emit(e Event)
 }
 
-// CallSource gives a call its result: from the world, from an earlier run, or from a stand-in.
-type CallSource interface {
+// Source gives a call its result: from the world, from an earlier run, or from a stand-in.
+type Source interface {
 	// Recall may answer a call before it is judged, and reports whether it has.
 	Recall(ctx context.Context, c *Call) (settled bool, err error)
 	// Attempt makes one attempt at a call that is allowed. It may call perform, which reaches the world.
@@ -74,18 +75,18 @@ type Host struct {
 // Gate is the way out of the process for one run.
 type Gate struct {
 	authority Authority
-	recorder  Recorder
-	source    CallSource
+	Recorder  Recorder
+	source    Source
 	host      Host
 
-	judge *judge
+	Judge *policy.Judge
 	held  heldGrants
-	// asking is held for a whole decision, so that parallel tasks ask once.
-	asking sync.Mutex
+	// Asking is held for a whole decision, so that parallel tasks ask once.
+	Asking sync.Mutex
 
-	masker  mask.Masker
-	secrets secretValues
-	clock   worktime.Clock
+	Masker  mask.Masker
+	Secrets secretValues
+	Clock   worktime.Clock
 	network network
 	lifetime
 	disk
@@ -93,10 +94,10 @@ type Gate struct {
 
 // lifetime is how long a gate lets calls through.
 type lifetime struct {
-	// alive ends when the run is cancelled or out of time. script also ends at a refusal,
+	// Alive ends when the run is cancelled or out of time. Script also ends at a refusal,
 	// which leaves the effects that are under way to finish.
-	alive, script context.Context
-	cancel        context.CancelCauseFunc
+	Alive, Script context.Context
+	Cancel        context.CancelCauseFunc
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -106,18 +107,18 @@ type lifetime struct {
 
 // disk is how a run's calls and programs reach files.
 type disk struct {
-	// backups keeps copies for an undo, and jail confines programs. Either may be nil.
-	backups *backup.Keeper
-	jail    *confine.Jail
-	temps   safefile.Temps
+	// Backups keeps copies for an undo, and jail confines programs. Either may be nil.
+	Backups *backup.Keeper
+	Jail    *confine.Jail
+	Temps   safefile.Temps
 }
 
 // NewGate returns a gate that holds calls to the rules of a judge and to some grants. [Gate.Open] starts its use.
-func NewGate(j *judge, grants Grants, a Authority, r Recorder, s CallSource, host Host) *Gate {
-	g := &Gate{authority: a, recorder: r, source: s, host: host, held: heldGrants{set: j.newSet(grants)}}
-	g.held.set.used = map[string]bool{}
-	g.secrets = secretValues{gate: g, values: map[string]string{}}
-	g.judge, g.temps.Dir = j.forRun(&g.secrets, g.writable), host.TempsDir
+func NewGate(j *policy.Judge, grants policy.Grants, a Authority, r Recorder, s Source, host Host) *Gate {
+	g := &Gate{authority: a, Recorder: r, source: s, host: host, held: heldGrants{set: j.NewSet(grants)}}
+	g.held.set.Used = map[string]bool{}
+	g.Secrets = secretValues{gate: g, Values: map[string]string{}}
+	g.Judge, g.Temps.Dir = j.ForRun(&g.Secrets, g.writable), host.TempsDir
 	return g
 }
 
@@ -126,7 +127,7 @@ type gateKey struct{}
 // Open returns the context for a script, in which [Do] finds the gate. It ends with alive, or when the gate stops the script.
 func (g *Gate) Open(alive context.Context) (script context.Context, done func()) {
 	script, cancel := context.WithCancelCause(context.WithValue(alive, gateKey{}, g))
-	g.alive, g.script, g.cancel = alive, script, cancel
+	g.Alive, g.Script, g.Cancel = alive, script, cancel
 	return script, func() { cancel(nil) }
 }
 
@@ -135,15 +136,15 @@ func gateOf(ctx context.Context) *Gate {
 	return g
 }
 
-// stop ends the script with a fault that pcall cannot swallow.
-func (g *Gate) stop(err error) error {
-	fault := g.maskFault(err)
-	g.cancel(fault)
+// Stop ends the script with a fault that pcall cannot swallow.
+func (g *Gate) Stop(err error) error {
+	fault := g.MaskFault(err)
+	g.Cancel(fault)
 	return fault
 }
 
-// onEnd has cleanup called by the next [Gate.Release].
-func (g *Gate) onEnd(cleanup func()) {
+// OnEnd has cleanup called by the next [Gate.Release].
+func (g *Gate) OnEnd(cleanup func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.cleanups = append(g.cleanups, cleanup)
@@ -160,10 +161,10 @@ func (g *Gate) Release() {
 	}
 }
 
-// warn tells of something once.
-func (g *Gate) warn(text, hint string) {
+// Warn tells of something once.
+func (g *Gate) Warn(text, hint string) {
 	if _, known := g.warned.LoadOrStore(text, true); !known {
-		g.recorder.Emit(Event{Kind: EventWarning, Text: g.Mask(text), Note: hint})
+		g.Recorder.Emit(Event{Kind: EventWarning, Text: g.Mask(text), Note: hint})
 	}
 }
 

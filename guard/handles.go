@@ -26,7 +26,7 @@ type Handles struct {
 
 // Reveal returns the bytes of text, whose secrets the effect must carry.
 func (h *Handles) Reveal(text effect.Text) (string, error) {
-	text, err := h.call.gate.lift(text)
+	text, err := h.call.gate.Lift(text)
 	if err != nil {
 		return "", err
 	}
@@ -36,10 +36,10 @@ func (h *Handles) Reveal(text effect.Text) (string, error) {
 	carried := h.call.Secrets()
 	for _, name := range text.Secrets() {
 		if !slices.Contains(carried, name) || h.closed.Load() {
-			return "", h.undeclared("secret " + name)
+			return "", h.Undeclared("secret " + name)
 		}
 	}
-	return text.Reveal(&h.call.gate.secrets)
+	return text.Reveal(&h.call.gate.Secrets)
 }
 
 // Progress tells of bytes moved, of a total that may be 0 for unknown, and restarts an idle timeout.
@@ -52,12 +52,12 @@ func (h *Handles) Progress(done, total int64) {
 		h.timer.Restart()
 	}
 	if now, last := time.Now().UnixNano(), h.told.Load(); now-last >= int64(every) && h.told.CompareAndSwap(last, now) && last > 0 {
-		h.call.tell(Event{Kind: EventProgress, Done: done, Total: max(total, 0)})
+		h.call.Tell(Event{Kind: EventProgress, Done: done, Total: max(total, 0)})
 	}
 }
 
-// undeclared stops a module that reaches past its own description, or uses a handle after its call.
-func (h *Handles) undeclared(what string) error {
+// Undeclared stops a module that reaches past its own description, or uses a handle after its call.
+func (h *Handles) Undeclared(what string) error {
 	if h.closed.Load() {
 		return h.call.gate.undeclared(nil, what)
 	}
@@ -69,11 +69,11 @@ func (g *Gate) undeclared(c *Call, what string) error {
 	if c == nil {
 		return effect.Faultf(effect.KindRefused, "a module reached for %s after its call had ended", what)
 	}
-	return g.stop(c.refuse(effect.Faultf(effect.KindRefused, "%s reached for %s, which its effect does not name", c.Call, what), "undeclared"))
+	return g.Stop(c.Refuse(effect.Faultf(effect.KindRefused, "%s reached for %s, which its effect does not name", c.Call, what), "undeclared"))
 }
 
-// onClose has cleanup called when the call ends, or at once if it has ended.
-func (h *Handles) onClose(cleanup func()) {
+// OnClose has cleanup called when the call ends, or at once if it has ended.
+func (h *Handles) OnClose(cleanup func()) {
 	h.mu.Lock()
 	open := !h.closed.Load()
 	if open {

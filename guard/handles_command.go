@@ -15,8 +15,8 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/rules"
 )
 
-// grace is how long a program has to tidy up between SIGTERM and SIGKILL.
-const grace = 5 * time.Second
+// Grace is how long a program has to tidy up between SIGTERM and SIGKILL.
+const Grace = 5 * time.Second
 
 // Exit is how a command ended.
 type Exit = proc.Exit
@@ -33,10 +33,10 @@ type Streams struct {
 func (h *Handles) Run(ctx context.Context, to Streams) (Exit, error) {
 	c := h.call
 	if c.Command == nil || h.closed.Load() {
-		return Exit{}, h.undeclared("a command")
+		return Exit{}, h.Undeclared("a command")
 	}
 	job := proc.Job{
-		Dir: c.dir, Env: slices.Clone(c.gate.judge.scope.Env), Grace: grace, Jail: c.gate.jail,
+		Dir: c.WorkDir, Env: slices.Clone(c.gate.Judge.Scope.Env), Grace: Grace, Jail: c.gate.Jail,
 		Mark: c.mark(),
 	}
 	if err := h.fill(&job); err != nil {
@@ -57,11 +57,11 @@ func (h *Handles) Run(ctx context.Context, to Streams) (Exit, error) {
 }
 
 // mark is the variable by which the programs of a call are known.
-func (c *Call) mark() string { return environ.RunMark + "=" + c.gate.host.RunID() + "/" + c.key }
+func (c *Call) mark() string { return environ.RunMark + "=" + c.gate.host.RunID() + "/" + c.Key }
 
 // fill puts the command into a job, with its secrets revealed.
 func (h *Handles) fill(job *proc.Job) error {
-	command, reading := h.call.Command, h.call.reading
+	command, reading := h.call.Command, h.call.Reading
 	var failed error
 	reveal := func(text effect.Text) string {
 		s, err := h.Reveal(text)
@@ -82,7 +82,7 @@ func (h *Handles) fill(job *proc.Job) error {
 	for i, words := range command.Stages {
 		stage := proc.Stage{Path: reading.Paths[i]}
 		if stage.Path == "" {
-			return h.call.gate.judge.missingProgram(words[0].String(), job.Dir)
+			return h.call.gate.Judge.MissingProgram(words[0].String(), job.Dir)
 		}
 		for _, word := range words {
 			stage.Args = append(stage.Args, reveal(word))
@@ -103,7 +103,7 @@ func (h *Handles) fill(job *proc.Job) error {
 	if err != nil {
 		return err
 	}
-	bash := h.call.gate.judge.bash()
+	bash := h.call.gate.Judge.Bash()
 	if bash == "" {
 		return effect.Faultf(effect.KindCommand, "a command line needs bash, which is not installed").
 			Hintf(`install bash, or give the command as a list: shell.run{ "prog", "arg" }`)
@@ -120,10 +120,10 @@ type tee struct {
 
 func (t tee) Write(data []byte) (int, error) {
 	logged := data
-	if g := t.call.gate; g.masker.HasTokens() {
-		logged = []byte(g.masker.Show(string(data)))
+	if g := t.call.gate; g.Masker.HasTokens() {
+		logged = []byte(g.Masker.Show(string(data)))
 	}
-	if err := t.call.gate.recorder.Log(logged, t.call); err != nil {
+	if err := t.call.gate.Recorder.Log(logged, t.call); err != nil {
 		return 0, err
 	}
 	return t.to.Write(data)

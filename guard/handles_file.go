@@ -13,6 +13,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/rules"
 	"github.com/workflow-automator/wfa/guard/internal/safefile"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // resolve gives the real path of a file that the effect names, or of one below a tree that it names.
@@ -24,27 +25,27 @@ func (h *Handles) resolve(path string, access effect.Access) (string, error) {
 func (h *Handles) resolveAs(path string, access, as effect.Access) (string, error) {
 	c := h.call
 	if h.closed.Load() {
-		return "", h.undeclared(path)
+		return "", h.Undeclared(path)
 	}
-	allows := func(file resolvedFile) bool { return file.Access == access || access == effect.Read }
-	for _, file := range c.files {
+	allows := func(file policy.ResolvedFile) bool { return file.Access == access || access == effect.Read }
+	for _, file := range c.RealFiles {
 		if named, _ := file.Path.Literal(); named == path && allows(file) {
-			return file.real, nil
+			return file.Real, nil
 		}
 	}
-	resolved, err := c.gate.judge.resolve(path, as)
+	resolved, err := c.gate.Judge.Resolve(path, as)
 	if err != nil {
 		return "", err
 	}
-	for _, file := range c.files {
-		if file.Tree && allows(file) && effect.Within(resolved, file.real) {
-			if f := c.gate.judge.scope.File(access, resolved, false); f.Verdict == rules.Deny || f.Verdict > c.finding.Verdict {
-				return "", c.gate.stop(c.refuse(ruleFault(f), f.Rule))
+	for _, file := range c.RealFiles {
+		if file.Tree && allows(file) && effect.Within(resolved, file.Real) {
+			if f := c.gate.Judge.Scope.File(access, resolved, false); f.Verdict == rules.Deny || f.Verdict > c.Finding.Verdict {
+				return "", c.gate.Stop(c.Refuse(policy.RuleFault(f), f.Rule))
 			}
 			return resolved, nil
 		}
 	}
-	return "", h.undeclared(path)
+	return "", h.Undeclared(path)
 }
 
 // fileFault words an error of the file system for a person.
@@ -52,10 +53,10 @@ func (h *Handles) fileFault(verb, path string, err error) error {
 	if _, ok := errors.AsType[*effect.Fault](err); ok || err == nil {
 		return err
 	}
-	fault := effect.Faultf(effect.KindFile, "cannot %s %s: %v", verb, path, plainError(err))
+	fault := effect.Faultf(effect.KindFile, "cannot %s %s: %v", verb, path, effect.WithoutPath(err))
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(path) && !strings.HasPrefix(path, "~"):
-		fault.Hint = "relative paths start at the workflow's folder, " + h.call.gate.judge.dir
+		fault.Hint = "relative paths start at the workflow's folder, " + h.call.gate.Judge.Dir
 	case errors.Is(err, syscall.EISDIR) && verb == "write":
 		fault.Hint = "add the file's name"
 	case errors.Is(err, syscall.ELOOP) && strings.HasPrefix(path, "/dev/"):
@@ -66,7 +67,7 @@ func (h *Handles) fileFault(verb, path string, err error) error {
 }
 
 func (h *Handles) mkdirAll(path string, mode fs.FileMode) error {
-	return h.call.gate.backups.MkdirAll(h.call.key, path, mode)
+	return h.call.gate.Backups.MkdirAll(h.call.Key, path, mode)
 }
 
 // Mkdir makes a folder and those above it. If it is new, it gets mode, less the umask.
@@ -92,7 +93,7 @@ func (h *Handles) CopyLink(from, to string) error {
 	if err != nil {
 		return h.fileFault("read", from, err)
 	}
-	return h.fileFault("link", to, h.call.gate.backups.Link(h.call.key, target, link))
+	return h.fileFault("link", to, h.call.gate.Backups.Link(h.call.Key, target, link))
 }
 
 // Remove removes a file, a link or an empty folder, or all of a tree that the effect names.
@@ -101,12 +102,12 @@ func (h *Handles) Remove(path string) error {
 	if err != nil {
 		return err
 	}
-	for _, file := range h.call.files {
-		if file.real == resolved && file.Tree {
-			return h.fileFault("remove", path, h.call.gate.backups.RemoveAll(h.call.key, resolved))
+	for _, file := range h.call.RealFiles {
+		if file.Real == resolved && file.Tree {
+			return h.fileFault("remove", path, h.call.gate.Backups.RemoveAll(h.call.Key, resolved))
 		}
 	}
-	return h.fileFault("remove", path, h.call.gate.backups.Remove(h.call.key, resolved))
+	return h.fileFault("remove", path, h.call.gate.Backups.Remove(h.call.Key, resolved))
 }
 
 // Move moves a file or folder, also to another file system, and makes the folders above its new place.
@@ -126,24 +127,24 @@ func (h *Handles) Move(ctx context.Context, from, to string, replace bool) error
 		h.Progress(copied, 0)
 		return context.Cause(ctx)
 	}
-	g, key := h.call.gate, h.call.key
+	g, key := h.call.gate, h.call.Key
 	info, err := os.Lstat(source)
 	there, _ := os.Lstat(target)
 	switch {
 	case err != nil:
 	case there != nil && (there.IsDir() || !replace) && safefile.HalfMoved(source, target, progress):
-		err = g.backups.RemoveAll(key, source)
+		err = g.Backups.RemoveAll(key, source)
 	case there != nil && !replace:
 		return effect.Faultf(effect.KindFile, "cannot move %s: %s is there already", from, to).
 			Hintf("give it a name of its own, such as one with the date; a whole path as the target replaces what is there")
 	case source == target:
-	case effect.Within(target, source) || info.Mode()&fs.ModeSymlink != 0 && realPath(source) == target:
+	case effect.Within(target, source) || info.Mode()&fs.ModeSymlink != 0 && policy.RealPath(source) == target:
 		return effect.Faultf(effect.KindFile, "cannot move %s onto or into itself", from)
-	case isDir(target):
+	case policy.IsDir(target):
 		return effect.Faultf(effect.KindFile, "cannot move %s: %s is a folder", from, to).Hintf("to put it inside, write %q", to+"/")
 	default:
 		if err = h.mkdirAll(filepath.Dir(target), 0o777); err == nil {
-			err = g.backups.Move(key, source, target, func() error { return g.temps.Move(source, target, progress) })
+			err = g.Backups.Move(key, source, target, func() error { return g.Temps.Move(source, target, progress) })
 		}
 	}
 	return h.fileFault("move", from, err)

@@ -32,7 +32,7 @@ func (h *Handles) Open(path string) (fs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.onClose(func() { f.Close() })
+	h.OnClose(func() { f.Close() })
 	return f, nil
 }
 
@@ -66,7 +66,7 @@ func (h *Handles) Folder(path string) (fs.FS, error) {
 	if err != nil {
 		return nil, h.fileFault("list", path, err)
 	}
-	h.onClose(func() { root.Close() })
+	h.OnClose(func() { root.Close() })
 	return root.FS(), nil
 }
 
@@ -97,7 +97,7 @@ func (h *Handles) Stream(path string) (Stream, error) {
 	}
 	// Held weakly, so that the collector closes the files of loops that were left early.
 	held := weak.Make(f)
-	h.call.gate.onEnd(func() { held.Value().Close() })
+	h.call.gate.OnEnd(func() { held.Value().Close() })
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil && uint64(f.Fd()) > limit.Cur/2 {
 		runtime.GC()
@@ -116,3 +116,6 @@ func (s *Stream) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+// Live reports whether the stream reads from an open file, which a later run cannot recall.
+func (s Stream) Live() bool { return s.reader != nil }

@@ -35,15 +35,15 @@ type network struct {
 	services, kept sync.Map
 }
 
-// publicOnly marks the context of a request that may reach no private address.
-type publicOnly struct{}
+// PublicOnly marks the context of a request that may reach no private address.
+type PublicOnly struct{}
 
-// privateError is a dial that publicOnly forbade.
-type privateError struct{ address netip.Addr }
+// PrivateError is a dial that publicOnly forbade.
+type PrivateError struct{ address netip.Addr }
 
-func (e privateError) Error() string { return e.address.String() + " is private" }
+func (e PrivateError) Error() string { return e.address.String() + " is private" }
 
-func (g *Gate) transport() *http.Transport {
+func (g *Gate) Transport() *http.Transport {
 	g.network.once.Do(func() {
 		env := func(upper, lower string) string {
 			return cmp.Or(g.env().Get(upper), g.env().Get(lower))
@@ -57,7 +57,7 @@ func (g *Gate) transport() *http.Transport {
 			DialContext: dialer.DialContext, ForceAttemptHTTP2: true, OnProxyConnectResponse: checkTunnel,
 			MaxIdleConns: 256, MaxIdleConnsPerHost: 256, IdleConnTimeout: 90 * time.Second,
 		}
-		g.onEnd(g.network.transport.CloseIdleConnections)
+		g.OnEnd(g.network.transport.CloseIdleConnections)
 	})
 	return g.network.transport
 }
@@ -78,15 +78,15 @@ func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, res *http.Respo
 
 // checkAddress sees the address after DNS, just before the connection is made.
 func (g *Gate) checkAddress(ctx context.Context, _, address string, _ syscall.RawConn) error {
-	if fault := g.dashboardAt(ctx, address); fault != nil {
+	if fault := g.DashboardAt(ctx, address); fault != nil {
 		return fault
 	}
-	if ctx.Value(publicOnly{}) == nil {
+	if ctx.Value(PublicOnly{}) == nil {
 		return nil
 	}
 	target, err := netip.ParseAddrPort(address)
 	if err == nil && rules.Private(target.Addr()) {
-		return privateError{target.Addr()}
+		return PrivateError{target.Addr()}
 	}
 	return err
 }
@@ -95,8 +95,8 @@ func (g *Gate) checkAddress(ctx context.Context, _, address string, _ syscall.Ra
 // each hop is judged as a request of its own. The caller closes the body.
 func (h *Handles) Request(req *http.Request, follow bool) (*http.Response, error) {
 	c := h.call
-	if c.Request == nil || h.closed.Load() || req.Method != c.Request.Method || sites.Of(req.URL) != c.site {
-		return nil, h.undeclared(req.Method + " to " + req.URL.Host)
+	if c.Request == nil || h.closed.Load() || req.Method != c.Request.Method || sites.Of(req.URL) != c.Site {
+		return nil, h.Undeclared(req.Method + " to " + req.URL.Host)
 	}
 	if req.Host != "" && req.Host != req.URL.Host {
 		if err := c.checkHostHeader(req); err != nil {
@@ -112,8 +112,8 @@ func (h *Handles) Request(req *http.Request, follow bool) (*http.Response, error
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		err = urlErr.Err // its text would hold the address with secrets revealed
 	}
-	if private, ok := errors.AsType[privateError](err); ok {
-		err = hops.current.refusePrivate(sites.Host(hops.current.site) + " (" + private.address.String() + ")")
+	if private, ok := errors.AsType[PrivateError](err); ok {
+		err = hops.current.refusePrivate(sites.Host(hops.current.Site) + " (" + private.address.String() + ")")
 	}
 	if fault, ok := errors.AsType[*effect.Fault](err); ok && res != nil { // it was answered, and its redirect was stopped
 		stopped := *fault
@@ -128,17 +128,17 @@ func (c *Call) checkHostHeader(req *http.Request) error {
 	if err := c.checkSite(site); err != nil {
 		return err
 	}
-	if proxy, _ := c.gate.transport().Proxy(req); proxy != nil && req.URL.Scheme == "http" && site != c.site {
-		return effect.Faultf(effect.KindArgument, "the proxy would send this request to its Host header, %s, and not to %s", req.Host, c.site).
+	if proxy, _ := c.gate.Transport().Proxy(req); proxy != nil && req.URL.Scheme == "http" && site != c.Site {
+		return effect.Faultf(effect.KindArgument, "the proxy would send this request to its Host header, %s, and not to %s", req.Host, c.Site).
 			Hintf("leave the header out, or list the host in NO_PROXY")
 	}
 	return nil
 }
 
-// Lasting reports whether a failure to connect will not pass by waiting: an unknown
+// IsPermanent reports whether a failure to connect will not pass by waiting: an unknown
 // host or port, a bad certificate, a server that speaks no TLS, a malformed
 // redirect, or a proxy that forbids it.
-func Lasting(err error) bool {
+func IsPermanent(err error) bool {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return dns.IsNotFound
 	}
@@ -158,16 +158,16 @@ type hops struct {
 }
 
 func (h *hops) RoundTrip(req *http.Request) (*http.Response, error) {
-	transport := h.call.gate.transport()
-	if !h.current.public {
+	transport := h.call.gate.Transport()
+	if !h.current.Public {
 		return transport.RoundTrip(req)
 	}
 	if proxy, _ := transport.Proxy(req); proxy == nil {
-		return transport.RoundTrip(req.WithContext(context.WithValue(req.Context(), publicOnly{}, true)))
+		return transport.RoundTrip(req.WithContext(context.WithValue(req.Context(), PublicOnly{}, true)))
 	}
 	// The proxy does the dialling, so the best check is what the name means here.
 	if address, private := sites.PrivateAddress(req.Context(), req.URL.Hostname()); private {
-		return nil, privateError{address}
+		return nil, PrivateError{address}
 	}
 	return transport.RoundTrip(req)
 }
@@ -175,13 +175,13 @@ func (h *hops) RoundTrip(req *http.Request) (*http.Response, error) {
 func (h *hops) redirect(next *http.Request, via []*http.Request) error {
 	c, first := h.call, via[0]
 	if len(via) > maxRedirects {
-		return effect.Faultf(effect.KindHTTP, "%s: more than %d redirects", effect.Brief(c.summary), maxRedirects)
+		return effect.Faultf(effect.KindHTTP, "%s: more than %d redirects", effect.Brief(c.Summary), maxRedirects)
 	}
 	next.Header.Del("Referer")
 	if slices.ContainsFunc(append(via[1:len(via):len(via)], next), func(r *http.Request) bool { return !sameOrigin(first.URL, r.URL) }) {
 		harmless := []string{"Accept", "Accept-Encoding", "Accept-Language", "Content-Type", "Range", "User-Agent"}
 		for name, values := range next.Header {
-			if !slices.Contains(harmless, name) || slices.ContainsFunc(values, c.gate.masker.Holds) {
+			if !slices.Contains(harmless, name) || slices.ContainsFunc(values, c.gate.Masker.Holds) {
 				next.Header.Del(name)
 			}
 		}
@@ -191,22 +191,22 @@ func (h *hops) redirect(next *http.Request, via []*http.Request) error {
 	if resent {
 		e.Files = slices.DeleteFunc(slices.Clone(c.Files), func(f effect.File) bool { return f.Access != effect.Read })
 	}
-	if resent || c.gate.masker.Holds(next.URL.String()) {
+	if resent || c.gate.Masker.Holds(next.URL.String()) {
 		e.Payload = append(slices.Clone(c.Payload), c.Request.URL)
 	}
-	hop, err := c.hop(e, " (redirected from "+h.current.site+")")
+	hop, err := c.Hop(e, " (redirected from "+h.current.Site+")")
 	if err != nil {
-		return effect.Faultf(effect.KindHTTP, "%s: cannot follow the redirect: %v", effect.Brief(c.summary), err)
+		return effect.Faultf(effect.KindHTTP, "%s: cannot follow the redirect: %v", effect.Brief(c.Summary), err)
 	}
-	if err := hop.authorize(next.Context()); err != nil {
+	if err := hop.Authorize(next.Context()); err != nil {
 		return err
 	}
 	h.current = hop
-	if hop.site == c.site {
+	if hop.Site == c.Site {
 		return nil
 	}
-	hop.key += ">" + strconv.Itoa(len(via))
-	return c.gate.recorder.Append(hop.record(stores.KindOutcome, stores.StatusSuccess, Detail{Note: "followed"}))
+	hop.Key += ">" + strconv.Itoa(len(via))
+	return c.gate.Recorder.Append(hop.Record(stores.KindOutcome, stores.StatusSuccess, Detail{Note: "followed"}))
 }
 
 // sameOrigin also holds for the step from http to https on the usual ports.

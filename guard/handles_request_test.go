@@ -15,13 +15,13 @@ func TestPrivateAddressIsFoundAfterLookup(t *testing.T) {
 	defer server.Close()
 	proxy, _ := url.Parse(server.URL)
 	for _, proxy := range []*url.URL{nil, proxy} {
-		c := &Call{gate: &Gate{}, public: true}
-		c.gate.transport().Proxy = http.ProxyURL(proxy)
+		c := &Call{gate: &Gate{}, Public: true}
+		c.gate.Transport().Proxy = http.ProxyURL(proxy)
 		res, err := (&http.Client{Transport: &hops{call: c, current: c}}).Get(strings.Replace(server.URL, "127.0.0.1", "localhost", 1))
 		if err == nil {
 			res.Body.Close()
 		}
-		if _, ok := errors.AsType[privateError](err); !ok {
+		if _, ok := errors.AsType[PrivateError](err); !ok {
 			t.Errorf("with the proxy %v: %v", proxy, err)
 		}
 	}

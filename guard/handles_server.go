@@ -54,7 +54,7 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 		child = child.With(name, value)
 	}
 	job := proc.Job{
-		Stages: []proc.Stage{{Path: path, Args: expanded(own, command)}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: grace, Mark: c.mark(),
+		Stages: []proc.Stage{{Path: path, Args: expanded(own, command)}}, Dir: own.ExpandHome(cmp.Or(dir, "/")), Env: child, Grace: Grace, Mark: c.mark(),
 	}
 	stdin, input, err := os.Pipe()
 	if err != nil {
@@ -66,7 +66,7 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	server := &Server{Input: input, Output: output, gate: g, cancel: cancel, ended: make(chan struct{})}
-	stderr := g.masker.Writer(serverLog{server})
+	stderr := g.Masker.Writer(serverLog{server})
 	job.Stdin, job.Stdout, job.Stderr = stdin, stdout, stderr
 	go func() {
 		exit, err := proc.Run(ctx, job)
@@ -78,7 +78,7 @@ func (s *Service) Start(command []string, dir string, env map[string]string) (*S
 		stdin.Close()
 		stdout.Close()
 	}()
-	g.onEnd(server.stop)
+	g.OnEnd(server.stop)
 	return server, nil
 }
 
@@ -113,7 +113,7 @@ type serverLog struct{ *Server }
 func (l serverLog) Write(data []byte) (int, error) {
 	l.said = append(l.said, data...)
 	l.said = l.said[max(len(l.said)-lastWords, 0):]
-	return len(data), l.gate.recorder.Log(data, nil)
+	return len(data), l.gate.Recorder.Log(data, nil)
 }
 
 // expanded returns the words of a command of the config, with the home folder in place of each leading "~/".

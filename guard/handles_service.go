@@ -12,6 +12,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/sites"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // Service reaches one resource, such as a channel or a database. The config chose its hosts and secrets, so the
@@ -37,9 +38,9 @@ func (h *Handles) Service(kind, name string) (*Service, error) {
 	g, uses := h.call.gate, h.call.Uses
 	at := slices.IndexFunc(uses, func(use effect.Use) bool { return use.Kind == kind && use.Name.String() == name })
 	if at < 0 || h.closed.Load() {
-		return nil, h.undeclared(kind + " " + name)
+		return nil, h.Undeclared(kind + " " + name)
 	}
-	resource, _ := g.judge.resource(uses[at]) // one that the config lacks has no hosts, and its module says why
+	resource, _ := g.Judge.Resource(uses[at]) // one that the config lacks has no hosts, and its module says why
 	entry, _ := g.network.services.LoadOrStore([2]string{kind, name}, &Service{gate: g, kind: kind, name: name, calls: map[*Handles]*Call{}})
 	s := entry.(*Service)
 	s.join(h, h.call.copy(), resource)
@@ -51,11 +52,11 @@ func (s *Service) join(h *Handles, c *Call, more effect.Resource) {
 	s.mu.Lock()
 	s.calls[h], s.resource = c, s.resource.With(more)
 	s.mu.Unlock()
-	h.onClose(func() {
+	h.OnClose(func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if delete(s.calls, h); s.site != "" {
-			h.call.site = s.site
+			h.call.Site = s.site
 		}
 	})
 }
@@ -82,7 +83,7 @@ func (s *Service) Secret(name string) (string, error) {
 	if !slices.Contains(resource.Secrets, name) && !slices.Contains(resource.HostSecrets, name) {
 		return "", s.gate.undeclared(c, "secret "+name)
 	}
-	return s.gate.secrets.Lookup(name)
+	return s.gate.Secrets.Lookup(name)
 }
 
 // reach judges that the service goes to a site now.
@@ -94,17 +95,17 @@ func (s *Service) reach(site string) error {
 	}
 	hosts := slices.Clone(resource.Hosts)
 	for _, name := range resource.HostSecrets {
-		address, _ := g.secrets.Lookup(name) // a secret that is missing adds no host
+		address, _ := g.Secrets.Lookup(name) // a secret that is missing adds no host
 		hosts = append(hosts, address)
 	}
 	if c != nil {
 		c = c.copy()
-		c.site = site
+		c.Site = site
 		if err := c.checkSite(site); err != nil {
 			return err
 		}
-		if fault := g.dashboardAt(g.script, site); fault != nil {
-			return g.stop(c.refuse(fault, ruleDashboard))
+		if fault := g.DashboardAt(g.Script, site); fault != nil {
+			return g.Stop(c.Refuse(fault, policy.RuleDashboard))
 		}
 	}
 	if !slices.ContainsFunc(hosts, func(host string) bool { return sites.Matches(host, site) }) {
@@ -121,7 +122,7 @@ func (s *Service) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err := s.reach(sites.Of(req.URL)); err != nil {
 		return nil, err
 	}
-	return s.gate.transport().RoundTrip(req)
+	return s.gate.Transport().RoundTrip(req)
 }
 
 // Client returns a client for the site of one address. It adds header to each request, and follows no redirect.
@@ -152,7 +153,7 @@ func (s *Service) DialContext(ctx context.Context, network, address string) (net
 	if err := s.reach(address); err != nil {
 		return nil, err
 	}
-	conn, err := s.gate.transport().DialContext(ctx, network, address)
+	conn, err := s.gate.Transport().DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +192,7 @@ func Keep[T io.Closer](s *Service, name string, open func() (T, error)) (value T
 	if k.value == nil {
 		if value, err = open(); err == nil {
 			k.value, k.owner = value, s
-			s.gate.onEnd(k.close)
+			s.gate.OnEnd(k.close)
 		}
 		return value, err
 	}

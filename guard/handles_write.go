@@ -21,7 +21,7 @@ import (
 type File struct {
 	handles    *Handles
 	file       *os.File
-	path, real string
+	path, Real string
 	// pending is set until the temporary file has its name, and replaces if another file has that name.
 	pending, replaces, synced bool
 	// sum is the hash of the bytes written, for an undo.
@@ -38,27 +38,27 @@ func (h *Handles) Create(path string, mode fs.FileMode) (*File, error) {
 	f := &File{handles: h, path: path}
 	err := h.write(path, func(resolved string) error { return f.open(resolved, mode) })
 	if f.file != nil {
-		h.onClose(f.discard)
+		h.OnClose(f.discard)
 	}
 	return f, err
 }
 
 func (f *File) open(resolved string, mode fs.FileMode) (err error) {
-	f.real = resolved
-	old, _ := os.Lstat(f.real)
+	f.Real = resolved
+	old, _ := os.Lstat(f.Real)
 	if old != nil && !old.Mode().IsRegular() {
-		f.file, err = os.OpenFile(f.real, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+		f.file, err = os.OpenFile(f.Real, os.O_WRONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 		return err
 	}
 	if old != nil {
-		if err := syscall.Access(f.real, 0o2); err != nil { // a rename would get past a read-only file
+		if err := syscall.Access(f.Real, 0o2); err != nil { // a rename would get past a read-only file
 			return err
 		}
 		mode = old.Mode().Perm()
 	}
-	temp, err := f.handles.call.gate.temps.Beside(f.real)
+	temp, err := f.handles.call.gate.Temps.Beside(f.Real)
 	if err != nil {
-		return storageFault(err)
+		return effect.StorageFault(err)
 	}
 	if f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode); err != nil {
 		return err
@@ -84,7 +84,7 @@ func (h *Handles) Append(path, content string) error {
 		content = c.CutAppend().Unwritten(content)
 	}
 	err = h.write(path, func(resolved string) error {
-		return c.gate.backups.Append(c.key, resolved, content, func() (_ int, err error) {
+		return c.gate.Backups.Append(c.Key, resolved, content, func() (_ int, err error) {
 			stays, err = safefile.Append(resolved, content)
 			return stays, err
 		})
@@ -166,7 +166,7 @@ func (f *File) Commit() error {
 			sum = f.sum.Sum64()
 		}
 		c := f.handles.call
-		err = c.gate.backups.Replace(c.key, f.real, backup.StateOf(f.real, info), sum, func() error { return os.Rename(f.file.Name(), f.real) })
+		err = c.gate.Backups.Replace(c.Key, f.Real, backup.StateOf(f.Real, info), sum, func() error { return os.Rename(f.file.Name(), f.Real) })
 		f.pending = err != nil
 	}
 	return f.handles.fileFault("write", f.path, err)

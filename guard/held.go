@@ -1,45 +1,49 @@
 package guard
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/workflow-automator/wfa/guard/policy"
+)
 
 // heldGrants are the grants that a run has. Parallel tasks read them while a person may add more.
 type heldGrants struct {
 	mu  sync.Mutex
-	set *grantSet
+	set *policy.GrantSet
 }
 
-// lacking returns the needs of a ruling that no grant of the run covers.
-func (g *Gate) lacking(r *ruling) []need {
+// Lacking returns the needs of a ruling that no grant of the run covers.
+func (g *Gate) Lacking(r *policy.Ruling) []policy.Need {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()
-	return g.judge.lacking(r, g.held.set)
+	return g.Judge.Lacking(r, g.held.set)
 }
 
-// cover returns the grant of the run that covers a need, and notes that it was used.
-func (g *Gate) cover(n need) (Grant, bool) {
+// Cover returns the grant of the run that covers a need, and notes that it was used.
+func (g *Gate) Cover(n policy.Need) (policy.Grant, bool) {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()
-	return g.held.set.use(g.held.set.cover(n))
+	return g.held.set.Use(g.held.set.Cover(n))
 }
 
 func (g *Gate) writable(path string) bool {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()
-	return g.held.set.writable(path)
+	return g.held.set.Writable(path)
 }
 
-// addGrants gives the run more grants, and returns all that it has.
-func (g *Gate) addGrants(grants ...Grant) Grants {
+// AddGrants gives the run more grants, and returns all that it has.
+func (g *Gate) AddGrants(grants ...policy.Grant) policy.Grants {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()
-	g.held.set.add(grants...)
-	return g.held.set.all
+	g.held.set.Add(grants...)
+	return g.held.set.All
 }
 
-// holds reports whether the run has exactly this grant, and whether it has needed it.
-func (g *Gate) holds(grant Grant) (held, used bool) {
+// Holds reports whether the run has exactly this grant, and whether it has needed it.
+func (g *Gate) Holds(grant policy.Grant) (held, used bool) {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()
-	_, held = g.held.set.exact[grant.identity()]
-	return held, g.held.set.used[grant.identity()]
+	_, held = g.held.set.Exact[grant.Identity()]
+	return held, g.held.set.Used[grant.Identity()]
 }

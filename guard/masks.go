@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // A script gets a token wherever a result held a secret. No token leaves the process in place of the real bytes.
@@ -23,7 +24,7 @@ func Redact(ctx context.Context, text string) string {
 	if g == nil {
 		return text
 	}
-	return g.masker.Show(text)
+	return g.Masker.Show(text)
 }
 
 // Lift returns text with a handle in place of each mask in it, for a function that would otherwise garble the mask.
@@ -32,12 +33,12 @@ func Lift(ctx context.Context, text effect.Text) (effect.Text, error) {
 	if g == nil {
 		return text, nil // there are no masks outside a run
 	}
-	return g.lift(text)
+	return g.Lift(text)
 }
 
 // split is [mask.Masker.Split], and fails unless the real bytes of every token are known.
 func (g *Gate) split(text string) ([]mask.Piece, error) {
-	pieces, err := g.masker.Split(text)
+	pieces, err := g.Masker.Split(text)
 	if err != nil {
 		return nil, effect.Faultf(effect.KindArgument, "the text holds a masked secret that was cut or encoded, so its real bytes cannot be put back").Hintf(redactHint)
 	}
@@ -47,9 +48,9 @@ func (g *Gate) split(text string) ([]mask.Piece, error) {
 	return pieces, nil
 }
 
-// lift makes a handle of each token in a text.
-func (g *Gate) lift(text effect.Text) (effect.Text, error) {
-	if !g.masker.HasTokens() {
+// Lift makes a handle of each token in a text.
+func (g *Gate) Lift(text effect.Text) (effect.Text, error) {
+	if !g.Masker.HasTokens() {
 		return text, nil
 	}
 	var lifted []effect.Text
@@ -78,8 +79,8 @@ func (g *Gate) lift(text effect.Text) (effect.Text, error) {
 // wrapped values, and knows a secret of the environment by its variable.
 func (g *Gate) grantedAs(name string) string {
 	name, _, _ = strings.Cut(name, " ")
-	for _, grant := range g.addGrants() {
-		if grant.Kind == GrantSecret && SecretEnv(grant.Value) == SecretEnv(name) {
+	for _, grant := range g.AddGrants() {
+		if grant.Kind == policy.GrantSecret && SecretEnv(grant.Value) == SecretEnv(name) {
 			return grant.Value
 		}
 	}
@@ -89,18 +90,18 @@ func (g *Gate) grantedAs(name string) string {
 // liftMasks prepares a call whose arguments, which d holds, may have tokens in them.
 func (c *Call) liftMasks(d effect.Describer) error {
 	g := c.gate
-	if !g.masker.HasTokens() {
+	if !g.Masker.HasTokens() {
 		return nil
 	}
 	for _, name := range c.Names() {
-		if shown := g.masker.Show(name.String()); shown != name.String() {
+		if shown := g.Masker.Show(name.String()); shown != name.String() {
 			return effect.Faultf(effect.KindArgument, "the name %s holds a secret", shown)
 		}
 	}
 	var failure error
 	carried := false
 	c.Effect = c.Map(func(text effect.Text) effect.Text {
-		lifted, err := g.lift(text)
+		lifted, err := g.Lift(text)
 		failure, carried = errors.Join(failure, err), carried || lifted.String() != text.String()
 		return lifted
 	})
@@ -108,10 +109,10 @@ func (c *Call) liftMasks(d effect.Describer) error {
 	if err = errors.Join(failure, err); err != nil {
 		return effect.AsFault(err, effect.KindArgument)
 	}
-	if content != nil && !c.Writes() || content == nil && !carried && g.masker.Finds(d) {
+	if content != nil && !c.Writes() || content == nil && !carried && g.Masker.Finds(d) {
 		return effect.Faultf(effect.KindArgument, "the text holds a masked secret, which cannot go there").Hintf(redactHint)
 	}
-	c.content, c.Content, c.Caption = content, g.masker.Show(c.Content), g.masker.Show(c.Caption)
+	c.content, c.Content, c.Caption = content, g.Masker.Show(c.Content), g.Masker.Show(c.Caption)
 	return nil
 }
 
@@ -120,10 +121,10 @@ func (c *Call) checkContent() error {
 	if c.content == nil {
 		return nil
 	}
-	file := c.files[slices.IndexFunc(c.files, func(f resolvedFile) bool { return f.Access != effect.Read })]
+	file := c.RealFiles[slices.IndexFunc(c.RealFiles, func(f policy.ResolvedFile) bool { return f.Access != effect.Read })]
 	var old string
-	if info, err := os.Stat(file.real); err == nil && info.Mode().IsRegular() {
-		data, _ := os.ReadFile(file.real) // what cannot be read holds nothing that we know of
+	if info, err := os.Stat(file.Real); err == nil && info.Mode().IsRegular() {
+		data, _ := os.ReadFile(file.Real) // what cannot be read holds nothing that we know of
 		old = string(data)
 	}
 	var at quoting
@@ -137,9 +138,9 @@ func (c *Call) checkContent() error {
 			was[p.Masked] = quotingsOf(p.Masked, old)
 		}
 		// The secret may have been replaced since an earlier run read it, so the file must still hold it, or be that run's work.
-		read := slices.Contains(p.Files, file.real) && (!p.Recalled || c.gate.source.Wrote(file.real))
+		read := slices.Contains(p.Files, file.Real) && (!p.Recalled || c.gate.source.Wrote(file.Real))
 		switch {
-		case was[p.Masked] == nil && !read && slices.Contains(p.Files, file.real):
+		case was[p.Masked] == nil && !read && slices.Contains(p.Files, file.Real):
 			return effect.Faultf(effect.KindArgument, "secret %q or the file %s has changed since the run read it", p.Name, file.Path).Hintf("start the workflow anew")
 		case was[p.Masked] == nil && !read:
 			return effect.Faultf(effect.KindArgument, "the text holds secret %q, which can only go back into the file that it came from, and not to %s", p.Name, file.Path).
@@ -208,15 +209,15 @@ func needsQuotes(text string) bool {
 // forScript returns the masker as it masks the call's result.
 func (c *Call) forScript() mask.View {
 	var source string
-	if c.Command == nil && c.Request == nil && len(c.files) == 1 && !c.Writes() {
-		source = c.files[0].real
+	if c.Command == nil && c.Request == nil && len(c.RealFiles) == 1 && !c.Writes() {
+		source = c.RealFiles[0].Real
 	}
-	return c.gate.masker.ForScript(source)
+	return c.gate.Masker.ForScript(source)
 }
 
-// unmask puts the real bytes back in a text, since a token that is fetched a second time arrives masked.
+// Unmask puts the real bytes back in a text, since a token that is fetched a second time arrives masked.
 // It also returns the named secrets among them, which keep their own grants.
-func (g *Gate) unmask(text string) (value string, secrets []string, err error) {
+func (g *Gate) Unmask(text string) (value string, secrets []string, err error) {
 	pieces, err := g.split(text)
 	if pieces == nil {
 		return text, nil, err

@@ -2,10 +2,11 @@ package guard
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // Approver puts the guard's questions to a person, one at a time. A run with no Approver is headless.
@@ -74,12 +75,12 @@ type Question struct {
 	// Prompt is the question in one sentence.
 	Prompt  string
 	Choices []Answer
-	Review  *Review
+	Review  *approvals.Review
 	// Step names a step, and Effect gives a command, address or path.
 	Step, Effect string
 	Place        effect.Place
-	Grants       Grants
-	Wider        Grants
+	Grants       policy.Grants
+	Wider        policy.Grants
 	// Rule and Reason come from a hard rule.
 	Rule, Reason string
 	Fault        *effect.Fault
@@ -87,14 +88,11 @@ type Question struct {
 	Earlier []string
 }
 
-// ErrEdited reports that the person changed the workflow at the plan prompt, so it must be planned again.
-var ErrEdited = errors.New("the workflow was edited")
-
-func ask(ctx context.Context, approver Approver, q Question) (Answer, error) {
+func Ask(ctx context.Context, approver Approver, q Question) (Answer, error) {
 	answer, err := approver.Ask(ctx, q)
 	switch {
 	case ctx.Err() != nil:
-		return No, ended(ctx)
+		return No, effect.Ended(ctx)
 	case err != nil:
 		return No, effect.AsFault(err, effect.KindDeclined)
 	case slices.Contains(q.Choices, Stop) && !slices.Contains(q.Choices, answer):
@@ -122,3 +120,19 @@ func (operatorFunc) StartsRunsByHand() {}
 
 // AskLogin asks whether the person has signed in at the address in Effect.
 const AskLogin Topic = "login"
+
+// Answers are a person's replies, given in advance, to what a resume or an undo would ask.
+type Answers struct {
+	// Confirm is Yes or No for the confirm at which the run waits, and for no later one.
+	Confirm Answer
+	// Happened and Repeat name the effects in doubt that did and did not happen, by their number or as "all".
+	Happened, Repeat []string
+	// Changed is Yes to perform an effect that no longer matches, or KeepEarlier to let the earlier one count.
+	Changed Answer
+	// Again lets a finished change happen a second time, where its page or its secret result is needed and gone.
+	Again bool
+	// Stale resumes a run that was superseded, dismissed or answered, whose request has expired, or whose state another run has changed.
+	Stale bool
+	// Discard has an undo also remove and overwrite files that may be the last copy of something.
+	Discard bool
+}

@@ -10,14 +10,14 @@ import (
 )
 
 // Mask hides every secret that the run knows.
-func (g *Gate) Mask(s string) string { return g.masker.String(s) }
+func (g *Gate) Mask(s string) string { return g.Masker.String(s) }
 
-// forRecord is Mask, and also hides the passwords and tokens that are written in addresses.
-func (g *Gate) forRecord(s string) string { return mask.Addresses(g.Mask(s)) }
+// ForRecord is Mask, and also hides the passwords and tokens that are written in addresses.
+func (g *Gate) ForRecord(s string) string { return mask.Addresses(g.Mask(s)) }
 
-func (g *Gate) maskFault(err error) *effect.Fault {
+func (g *Gate) MaskFault(err error) *effect.Fault {
 	fault := effect.AsFault(err, effect.KindScript)
-	g.masker.Value(fault)
+	g.Masker.Value(fault)
 	fault.Message, fault.Source = mask.Addresses(fault.Message), mask.Addresses(fault.Source)
 	fault.Details = slices.Clone(fault.Details)
 	for i, line := range fault.Details {
@@ -26,12 +26,12 @@ func (g *Gate) maskFault(err error) *effect.Fault {
 	return fault
 }
 
-// maskJSON masks within the strings and numbers of a JSON text, so that it stays JSON.
-func (g *Gate) maskJSON(text json.RawMessage) json.RawMessage {
-	if !g.masker.Holds(string(text)) {
+// MaskJSON masks within the strings and numbers of a JSON text, so that it stays JSON.
+func (g *Gate) MaskJSON(text json.RawMessage) json.RawMessage {
+	if !g.Masker.Holds(string(text)) {
 		return text
 	}
-	return rewriteJSON(text, g.Mask)
+	return mask.RewriteJSON(text, g.Mask)
 }
 
 // Mask hides in text every secret that the run of ctx knows.

@@ -1,23 +1,11 @@
 package guard
 
 import (
-	"encoding/gob"
-	"encoding/json"
-	"io"
 	"reflect"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
 )
-
-// registerValues tells gob of the types that rows and documents hold in their interface values.
-var registerValues = sync.OnceFunc(func() {
-	for _, value := range []any{time.Time{}, time.Duration(0), json.Number(""), []any{}, map[string]any{}, []map[string]any{}, map[string]string{}} {
-		gob.Register(value)
-	}
-})
 
 // checkResult refuses, before the effect, a type of result that could never be kept for a resume.
 func checkResult[R any]() error {
@@ -31,21 +19,22 @@ func checkResult[R any]() error {
 	return nil
 }
 
-// encodeResult reports false if a value holds something that gob does not know. A resumed run then does without it.
-func encodeResult(w io.Writer, value reflect.Value) bool {
-	registerValues()
-	return gob.NewEncoder(w).EncodeValue(value) == nil
-}
-
-// decodeResult fills in the value that result points at, and reports whether it could.
-func decodeResult(r io.Reader, result any) bool {
-	registerValues()
-	return gob.NewDecoder(r).Decode(result) == nil
-}
-
 // holdsText reports whether the result that a pointer leads to has any text in it.
 func holdsText(result any) bool {
 	value := reflect.ValueOf(result).Elem()
-	texts := textsOf(value)
+	texts := TextsOf(value)
 	return slices.ContainsFunc(texts, func(text reflect.Value) bool { return text.Len() > 0 }) || texts == nil && !value.IsZero()
+}
+
+// TextsOf returns the texts of a result: itself if it is a string, or else its exported string fields.
+func TextsOf(result reflect.Value) (fields []reflect.Value) {
+	if result.Kind() == reflect.String {
+		return []reflect.Value{result}
+	}
+	for i := 0; result.Kind() == reflect.Struct && i < result.NumField(); i++ {
+		if field := result.Field(i); field.Kind() == reflect.String && field.CanSet() {
+			fields = append(fields, field)
+		}
+	}
+	return fields
 }

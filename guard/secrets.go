@@ -26,9 +26,9 @@ func IsWrapped(name string) bool {
 // SecretEnv names the variable that holds a secret: WFA_SECRET_DB_PASS for "db-pass".
 func SecretEnv(name string) string { return secrets.Variable(name) }
 
-func (g *Gate) hide(name, value string) {
-	if !g.masker.Add(name, value) {
-		g.warn(fmt.Sprintf("secret %q is shorter than %d characters, so it cannot be masked in output", name, mask.MinLength), "")
+func (g *Gate) Hide(name, value string) {
+	if !g.Masker.Add(name, value) {
+		g.Warn(fmt.Sprintf("secret %q is shorter than %d characters, so it cannot be masked in output", name, mask.MinLength), "")
 	}
 }
 
@@ -36,27 +36,27 @@ func (g *Gate) hide(name, value string) {
 type secretValues struct {
 	gate *Gate
 	mu   sync.Mutex
-	// values is by name.
-	values map[string]string
+	// Values is by name.
+	Values map[string]string
 }
 
 // Lookup implements [effect.Keeper].
-func (v *secretValues) Lookup(name string) (string, error) { return v.fetch(v.gate.alive, name) }
+func (v *secretValues) Lookup(name string) (string, error) { return v.Fetch(v.gate.Alive, name) }
 
 // Hide implements [effect.Keeper].
-func (v *secretValues) Hide(value string) { v.gate.masker.Add(mask.Derived, value) }
+func (v *secretValues) Hide(value string) { v.gate.Masker.Add(mask.Derived, value) }
 
-// fetch returns the value of a secret, which is read once in a run.
-func (v *secretValues) fetch(ctx context.Context, name string) (string, error) {
+// Fetch returns the value of a secret, which is read once in a run.
+func (v *secretValues) Fetch(ctx context.Context, name string) (string, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if value, known := v.values[name]; known {
+	if value, known := v.Values[name]; known {
 		return value, nil
 	}
 	value, standIn, err := v.gate.source.Secret(ctx, name)
 	if err == nil && !standIn {
-		v.values[name] = value
-		v.gate.hide(name, value)
+		v.Values[name] = value
+		v.gate.Hide(name, value)
 	}
 	return value, err
 }

@@ -20,7 +20,7 @@ func (t Tokens) Total() int64 { return t.Input + t.Output }
 func (h *Handles) Spend(t Tokens) error {
 	c := h.call
 	if !c.Metered || h.closed.Load() {
-		return h.undeclared("tokens")
+		return h.Undeclared("tokens")
 	}
 	c.tokens.Add(t)
 	if c.OnTokens == nil || t.Total() == 0 {

@@ -6,12 +6,15 @@ import (
 	"errors"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 // ApproveOptions say how a workflow is approved without a run.
 type ApproveOptions struct {
-	guard.Terms
+	runner.Terms
 	// Inputs gives the path inputs whose folders are granted.
 	Inputs map[string]any
 	// Approver stands in for the engine's.
@@ -19,23 +22,23 @@ type ApproveOptions struct {
 }
 
 // Review compares a workflow with what was approved before.
-func (e *Engine) Review(fileOrName string, inputs map[string]any) (*guard.Review, error) {
+func (e *Engine) Review(fileOrName string, inputs map[string]any) (*approvals.Review, error) {
 	return e.parts.Review(fileOrName, inputs)
 }
 
 // Approve lets a workflow run unattended. It returns the review whenever one could be made.
-func (e *Engine) Approve(ctx context.Context, fileOrName string, o ApproveOptions) (*guard.Approval, *guard.Review, error) {
+func (e *Engine) Approve(ctx context.Context, fileOrName string, o ApproveOptions) (*approvals.Approval, *approvals.Review, error) {
 	return approve(ctx, e.parts, fileOrName, o)
 }
 
-func approve(ctx context.Context, parts *engine.Parts, fileOrName string, o ApproveOptions) (*guard.Approval, *guard.Review, error) {
+func approve(ctx context.Context, parts *engine.Parts, fileOrName string, o ApproveOptions) (*approvals.Approval, *approvals.Review, error) {
 	for {
 		plan, err := parts.PlanNamed(fileOrName, o.Inputs)
 		if err != nil {
 			return nil, nil, err
 		}
 		approval, review, err := parts.Guard.Approve(ctx, plan, o.Terms, parts.ApproverOr(o.Approver))
-		if !errors.Is(err, guard.ErrEdited) {
+		if !errors.Is(err, runner.ErrEdited) {
 			return approval, review, err
 		}
 	}
@@ -43,7 +46,7 @@ func approve(ctx context.Context, parts *engine.Parts, fileOrName string, o Appr
 
 // Revoke withdraws a workflow's approval, here and on every cluster that wfa-worker sent it to. If a cluster
 // cannot be reached, it returns the approval, which is revoked here, and an error. Call it again until it succeeds.
-func (e *Engine) Revoke(fileOrName string) (*guard.Approval, error) {
+func (e *Engine) Revoke(fileOrName string) (*approvals.Approval, error) {
 	src, err := e.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
@@ -57,7 +60,7 @@ func (e *Engine) Revoke(fileOrName string) (*guard.Approval, error) {
 
 // Supervise sets whether a person must confirm every step of an approved workflow.
 // No worker has a person, so turning it on withdraws the workflow from clusters as [Engine.Revoke] does.
-func (e *Engine) Supervise(fileOrName string, on bool) (*guard.Approval, error) {
+func (e *Engine) Supervise(fileOrName string, on bool) (*approvals.Approval, error) {
 	src, err := e.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
@@ -71,7 +74,7 @@ func (e *Engine) Supervise(fileOrName string, on bool) (*guard.Approval, error) 
 
 // Explain tells what the guard makes of a command line, and runs nothing. With
 // a workflow, which may be "", its folder and header count.
-func (e *Engine) Explain(line, fileOrName string) (*guard.Explanation, error) {
+func (e *Engine) Explain(line, fileOrName string) (*policy.Explanation, error) {
 	if fileOrName == "" {
 		return e.parts.Guard.Explain(line, e.parts.Dir)
 	}
@@ -85,7 +88,7 @@ func (e *Engine) Explain(line, fileOrName string) (*guard.Explanation, error) {
 // Login opens a window in which a person signs in at an address, for one workflow's
 // browser alone. The engine's approver is asked when that is done, and about each site
 // that it passed through. The result's Settled is the request of a run that waited for it.
-func (e *Engine) Login(ctx context.Context, fileOrName, address string) (*guard.SignIn, error) {
+func (e *Engine) Login(ctx context.Context, fileOrName, address string) (*runner.SignIn, error) {
 	plan, err := e.parts.PlanNamed(fileOrName, nil)
 	if err != nil {
 		return nil, err

@@ -3,8 +3,8 @@ package workflows
 import (
 	"context"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/workflows/internal/author"
 )
 
@@ -21,7 +21,7 @@ type Fix = author.Fix
 
 // Author has the model write a workflow in restricted mode, saves it, and returns its plan.
 // The file must be new; if it is "", the workflow's name gives one. Nothing is run or approved.
-func (e *Engine) Author(ctx context.Context, wish, file string, o AuthorOptions) (*guard.Plan, error) {
+func (e *Engine) Author(ctx context.Context, wish, file string, o AuthorOptions) (*plans.Plan, error) {
 	return author.NewFile(ctx, e.parts, wish, file, author.Options(o))
 }
 

@@ -15,8 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/bundle"
 )
@@ -28,27 +29,27 @@ type voyage struct {
 	now              time.Time
 	approver, worker *workflows.Engine
 
-	state   guard.Values
+	state   approvals.Values
 	revoked time.Time
 	spent   int
 	// fence is the answer to Changing.
 	fence error
 }
 
-func (v *voyage) Standing(context.Context, *guard.Approval) (guard.Values, time.Time, error) {
+func (v *voyage) Standing(context.Context, *approvals.Approval) (approvals.Values, time.Time, error) {
 	return v.state, v.revoked, nil
 }
 
-func (v *voyage) Spend(_ context.Context, a *guard.Approval) (bool, error) {
+func (v *voyage) Spend(_ context.Context, a *approvals.Approval) (bool, error) {
 	v.spent++
 	return v.spent <= a.MaxRuns, nil
 }
 
-func (v *voyage) Meter(context.Context, *guard.Approval, int64) (int64, error) { return 0, nil }
+func (v *voyage) Meter(context.Context, *approvals.Approval, int64) (int64, error) { return 0, nil }
 
 func (v *voyage) Changing(context.Context) error { return v.fence }
 
-func (v *voyage) Keep(_ context.Context, _ *guard.Approval, _, changes guard.Values) error {
+func (v *voyage) Keep(_ context.Context, _ *approvals.Approval, _, changes approvals.Values) error {
 	maps.Copy(v.state, changes)
 	return nil
 }
@@ -63,7 +64,7 @@ func (v *voyage) must(err error) {
 // newVoyage approves flows/job.lua, for three runs.
 func newVoyage(t *testing.T, now time.Time, files map[string]string) *voyage {
 	t.Parallel()
-	v := &voyage{T: t, dir: t.TempDir(), now: now, state: guard.Values{}}
+	v := &voyage{T: t, dir: t.TempDir(), now: now, state: approvals.Values{}}
 	for name, text := range files {
 		path := filepath.Join(v.dir, name)
 		v.must(os.MkdirAll(filepath.Dir(path), 0o700))
@@ -81,7 +82,7 @@ func newVoyage(t *testing.T, now time.Time, files map[string]string) *voyage {
 	v.approver, v.worker = open(), open()
 	plan, err := v.approver.Plan("flows/job.lua", nil)
 	v.must(err)
-	_, _, err = v.approver.Approve(t.Context(), "flows/job.lua", workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true, MaxRuns: new(3)}})
+	_, _, err = v.approver.Approve(t.Context(), "flows/job.lua", workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true, MaxRuns: new(3)}})
 	v.must(err)
 	return v
 }
@@ -93,9 +94,9 @@ func (v *voyage) pack() *bundle.Parcel {
 	return p
 }
 
-func (v *voyage) run(b *guard.Bundle, o bundle.Options) *workflows.Run {
+func (v *voyage) run(b *approvals.Bundle, o bundle.Options) *workflows.Run {
 	v.Helper()
-	arrival, err := v.worker.Bundles().Unpack(b, []guard.Key{b.Key})
+	arrival, err := v.worker.Bundles().Unpack(b, []approvals.Key{b.Key})
 	v.must(err)
 	o.Keeper, o.Resume = v, "go on"
 	return arrival.Run(v.Context(), o)
@@ -139,14 +140,14 @@ func TestAWorkerRefusesWhatIsNotApproved(t *testing.T) {
 	b := v.pack().Bundle
 	stranger, err := v.worker.Bundles().Key()
 	v.must(err)
-	_, err = v.worker.Bundles().Unpack(b, []guard.Key{stranger})
+	_, err = v.worker.Bundles().Unpack(b, []approvals.Key{stranger})
 	v.refuses(err, "does not trust")
-	for _, changed := range []guard.Bundle{
+	for _, changed := range []approvals.Bundle{
 		{Body: bytes.Replace(b.Body, []byte(`"max_runs":3`), []byte(`"max_runs":9`), 1), Key: b.Key, Signature: b.Signature},
 		{Body: b.Body, Key: stranger, Signature: b.Signature},
 		{Body: b.Body, Key: b.Key},
 	} {
-		_, err = v.worker.Bundles().Unpack(&changed, []guard.Key{b.Key, stranger})
+		_, err = v.worker.Bundles().Unpack(&changed, []approvals.Key{b.Key, stranger})
 		v.refuses(err, "changed after it was signed")
 	}
 
@@ -167,7 +168,7 @@ func TestAWorkerRefusesWhatIsNotApproved(t *testing.T) {
 }
 
 func TestLargeFilesDoNotTravel(t *testing.T) {
-	v := newVoyage(t, time.Now(), map[string]string{"flows/job.lua": `workflow { sealed = "big.txt" }`, "flows/big.txt": strings.Repeat("x", guard.MaxBundled)})
+	v := newVoyage(t, time.Now(), map[string]string{"flows/job.lua": `workflow { sealed = "big.txt" }`, "flows/big.txt": strings.Repeat("x", approvals.MaxBundled)})
 	_, err := v.approver.Bundles().Pack("job", nil)
 	v.refuses(err, "512 KiB")
 }
@@ -243,7 +244,7 @@ func TestAnotherRunOnAWorkerDoesNotWithdrawAQuestion(t *testing.T) {
 	v.worker, err = workflows.Open(workflows.Options{Home: home, Now: func() time.Time { return v.now }})
 	v.must(err)
 	b := v.pack().Bundle
-	arrival, err := v.worker.Bundles().Unpack(b, []guard.Key{b.Key})
+	arrival, err := v.worker.Bundles().Unpack(b, []approvals.Key{b.Key})
 	v.must(err)
 
 	down.Store(true)

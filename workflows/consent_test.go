@@ -8,16 +8,18 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
 
 func TestABudgetBindsAProgramThatHasAnApprover(t *testing.T) {
 	p := newPost(t, "2027-03-01T12:00:00Z", "")
-	p.check(p.tryApprove(`return 1`, guard.Terms{MaxRuns: new(3)}))
+	p.check(p.tryApprove(`return 1`, runner.Terms{MaxRuns: new(3)}))
 	var ran, asked atomic.Int64
 	refuser := guard.ApproverFunc(func(_ context.Context, q guard.Question) (guard.Answer, error) {
-		if q.Review.State == guard.StateSpent {
+		if q.Review.State == approvals.StateSpent {
 			asked.Add(1)
 		}
 		return guard.No, nil
@@ -37,7 +39,7 @@ func TestABudgetBindsAProgramThatHasAnApprover(t *testing.T) {
 
 func TestAYesCoversOnlyThePausesThatWereShown(t *testing.T) {
 	p := newPost(t, "2027-03-01T12:00:00Z", "")
-	p.check(p.tryApprove(`workflow { schedule = "hourly" }`, guard.Terms{}))
+	p.check(p.tryApprove(`workflow { schedule = "hourly" }`, runner.Terms{}))
 	pause := func(name string) { _, err := p.Schedules().Pause(name); p.check(err) }
 	refused := func(err error) {
 		t.Helper()
@@ -64,7 +66,7 @@ func TestAYesCoversOnlyThePausesThatWereShown(t *testing.T) {
 
 func TestAnAgentLiftsOnlyItsOwnPause(t *testing.T) {
 	p := newPost(t, "2027-03-01T12:00:00Z", "")
-	p.check(p.tryApprove(`workflow { schedule = "hourly" }`, guard.Terms{}))
+	p.check(p.tryApprove(`workflow { schedule = "hourly" }`, runner.Terms{}))
 	_, err := p.Schedules().ForAgent("ops", nil).Pause(t.Context(), "job")
 	p.check(err)
 	if _, err := p.Schedules().ForAgent("main", nil).Resume(t.Context(), "job"); err == nil || !strings.Contains(err.Error(), "paused by agent ops") {
@@ -74,7 +76,7 @@ func TestAnAgentLiftsOnlyItsOwnPause(t *testing.T) {
 	p.check(err)
 	p.wantState(schedules.Active)
 
-	p.check(p.tryApprove(`workflow { schedule = "in 5 days" }`, guard.Terms{}))
+	p.check(p.tryApprove(`workflow { schedule = "in 5 days" }`, runner.Terms{}))
 	if _, err := p.Schedules().ForAgent("ops", nil).Pause(t.Context(), "job"); err == nil || !strings.Contains(err.Error(), "a person must agree to pause") {
 		t.Errorf("pausing the only run: %v", err)
 	}

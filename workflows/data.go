@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -99,7 +99,7 @@ func (e *Engine) PurgeWorkflow(fileOrName string) error {
 
 // Secrets lists the names and sources of the secrets that wfa can find.
 // The error is for a keyring that cannot be reached; the list then has all the others.
-func (e *Engine) Secrets(ctx context.Context) ([]guard.SecretInfo, error) {
+func (e *Engine) Secrets(ctx context.Context) ([]runner.SecretInfo, error) {
 	return e.parts.Guard.Secrets(ctx)
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -39,7 +41,7 @@ func TestADismissedRunNeedsMoreThanAYes(t *testing.T) {
 	p := newPost(t, morning, "")
 	p.approve(`workflow { schedule = "every hour" } confirm("Go?") fs.append("marks", "+")`)
 	p.tick(time.Hour, 1)
-	run, yes := &workflows.Run{ID: p.wantPending(guard.WaitConfirm)[0].Run}, guard.Answers{Confirm: guard.Yes}
+	run, yes := &workflows.Run{ID: p.wantPending(approvals.WaitConfirm)[0].Run}, guard.Answers{Confirm: guard.Yes}
 	p.dismissAndCheck(run.ID)
 	p.wantPending()
 	p.ends("was dismissed")(p.resume(run, yes))
@@ -53,7 +55,7 @@ func TestADismissedRunNeedsMoreThanAYes(t *testing.T) {
 	p.wantMarks("")
 
 	p.restore(run.ID)
-	p.wantPending(guard.WaitConfirm)
+	p.wantPending(approvals.WaitConfirm)
 	p.wantState(schedules.Waiting)
 	if _, err := p.Restore(run.ID); err == nil {
 		t.Error("it was restored twice")
@@ -73,7 +75,7 @@ func TestADismissedRequestComesBackWithItsGrants(t *testing.T) {
 	p.dismissAndCheck(run.ID)
 	p.wantPending()
 	p.restore(run.ID)
-	p.wantPending(guard.WaitGrant)
+	p.wantPending(approvals.WaitGrant)
 	p.approve(script)
 	p.ends("")(p.resume(run, guard.Answers{}))
 	p.wantMarks("+")
@@ -84,7 +86,7 @@ func TestADismissedCallKeepsItsBodyForAMonth(t *testing.T) {
 	p.hooked("", `fs.read("go") fs.append("marks", inputs.body)`, "a", "b")
 	p.tickJobs(1)
 	p.tick(time.Second, 1)
-	failed := p.wantPending(guard.WaitRetry, guard.WaitRetry)
+	failed := p.wantPending(approvals.WaitRetry, approvals.WaitRetry)
 	again := p.ends("cannot read")(p.retry(failed[0].Run))
 	p.ends("tried again since")(p.Retry(t.Context(), failed[0].Run, workflows.RetryOptions{Latest: true}))
 	if _, err := p.DismissShown(failed[0].Run); err == nil {
@@ -117,13 +119,13 @@ func TestANoEndsARunWhateverBecameOfItsFile(t *testing.T) {
 		"broken":    func(p *post) { p.write("job.lua", "if") },
 		"gone":      func(p *post) { p.check(os.Remove(filepath.Join(p.dir, "job.lua"))) },
 		"revoked":   func(p *post) { _, err := p.Revoke("job"); p.check(err) },
-		"dismissed": func(p *post) { p.dismissAndCheck(p.wantPending(guard.WaitConfirm)[0].Run) },
+		"dismissed": func(p *post) { p.dismissAndCheck(p.wantPending(approvals.WaitConfirm)[0].Run) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPost(t, morning, "")
 			p.hooked("", `fs.write("marks", "a") step("Send", function() confirm("Go?") end) fs.append("marks", "b")`, "call")
 			p.tick(time.Second, 1)
-			asked := &workflows.Run{ID: p.wantPending(guard.WaitConfirm)[0].Run}
+			asked := &workflows.Run{ID: p.wantPending(approvals.WaitConfirm)[0].Run}
 			change(p)
 			unasked := guard.ApproverFunc(func(_ context.Context, q guard.Question) (guard.Answer, error) {
 				t.Errorf("it asked: %s", q.Prompt)
@@ -169,7 +171,7 @@ func TestTheTermsOfAWatchedRunOutlastItsFailure(t *testing.T) {
 		}
 		return guard.Yes
 	}
-	failed, _ := b.Run(t.Context(), "job.lua", workflows.RunOptions{Terms: &guard.Terms{TTL: 48 * time.Hour, MaxRuns: new(3)}})
+	failed, _ := b.Run(t.Context(), "job.lua", workflows.RunOptions{Terms: &runner.Terms{TTL: 48 * time.Hour, MaxRuns: new(3)}})
 	if err := os.WriteFile(filepath.Join(b.dir, "go"), nil, 0o600); err != nil || failed.Error == nil {
 		t.Fatal(err, failed.Status)
 	}

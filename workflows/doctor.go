@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
 	"github.com/workflow-automator/wfa/workflows/internal/doctor"
@@ -40,15 +40,15 @@ func Repair(o Options) (stores.Repaired, error) {
 	if err != nil {
 		return stores.Repaired{}, err
 	}
-	g := guard.New(nil, settings)
+	g := runner.New(nil, settings)
 	if err := g.OutsideRun(); err != nil {
 		return stores.Repaired{}, err
 	}
 	return stores.Repair(folders.Data, g.Actor())
 }
 
-func locate(o Options) (config.Folders, guard.Settings, error) {
-	settings := guard.Settings{Environ: o.Environ, Now: o.Now}
+func locate(o Options) (config.Folders, runner.Settings, error) {
+	settings := runner.Settings{Environ: o.Environ, Now: o.Now}
 	if o.Environ == nil {
 		settings.Environ = os.Environ()
 	}

@@ -30,6 +30,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules"
 	"github.com/workflow-automator/wfa/stores"
@@ -80,7 +81,7 @@ func Open(o Options) (*Engine, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	parts := &engine.Parts{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: guard.Settings{Environ: o.Environ, Now: o.Now}}
+	parts := &engine.Parts{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: runner.Settings{Environ: o.Environ, Now: o.Now}}
 	parts.Settings.Dedicated, parts.Settings.Stopping = o.Dedicated, o.Stopping
 	getenv := parts.Settings.Getenv
 	var err error
@@ -99,8 +100,8 @@ func Open(o Options) (*Engine, error) {
 	}
 	parts.Store.Retain(parts.Config.Retention())
 	configureGuard(parts)
-	parts.Guard = guard.New(parts.Store, parts.Settings)
-	parts.Lua = script.Runtime{Modules: all, MaxMemory: parts.Config.Runs.MaxMemory.Bytes, Around: guard.Parsing[[]luart.Value]}
+	parts.Guard = runner.New(parts.Store, parts.Settings)
+	parts.Lua = script.Runtime{Modules: all, MaxMemory: parts.Config.Runs.MaxMemory.Bytes, Around: runner.Parsing[[]luart.Value]}
 	parts.Timetables = &timetable.Store{DB: parts.Store, Guard: parts.Guard, Now: o.Now, Home: parts.Guard.Home()}
 	parts.Alerts = &alert.Sender{
 		Store: parts.Store, Guard: parts.Guard, Timetables: parts.Timetables, Now: o.Now, Channels: parts.Config.Messages(), Dashboard: parts.Settings.DashboardURL,

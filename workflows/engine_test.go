@@ -13,6 +13,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -46,7 +47,7 @@ func newBench(t *testing.T) *bench {
 	return b
 }
 
-func (b *bench) plan(source string) *guard.Plan {
+func (b *bench) plan(source string) *plans.Plan {
 	b.t.Helper()
 	if err := os.WriteFile(filepath.Join(b.dir, "job.lua"), []byte(source), 0o644); err != nil {
 		b.t.Fatal(err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -37,7 +38,7 @@ func (p *post) retry(id string) (*workflows.Run, error) {
 func (p *post) answer(answer guard.Answer) (*workflows.Run, error) {
 	requests, err := p.Pending()
 	p.check(err)
-	asks := requests[slices.IndexFunc(requests, func(r *guard.Request) bool { return r.Waits == guard.WaitConfirm })]
+	asks := requests[slices.IndexFunc(requests, func(r *approvals.Request) bool { return r.Waits == approvals.WaitConfirm })]
 	return p.resume(&workflows.Run{ID: asks.Run}, guard.Answers{Confirm: answer})
 }
 
@@ -61,7 +62,7 @@ func TestEveryQuestionIsToldOnceAndIsNoOutage(t *testing.T) {
 	if alert := p.wantHeard("team: job needs an answer", "team: job failed")[1]; strings.Contains(alert, "times") {
 		t.Errorf("questions count as failures: %s", alert)
 	}
-	p.wantPending(guard.WaitRetry)
+	p.wantPending(approvals.WaitRetry)
 }
 
 func TestEachQuestionEscalatesUntilItIsSettled(t *testing.T) {
@@ -91,7 +92,7 @@ func TestAFailedFileWaitsUntilItIsRunAgainOrDismissed(t *testing.T) {
 	p.tickJobs(20)
 	heard := p.wantHeard("team: job failed", "team: job failed", "team: job failed", "team: job has recovered")
 	contains(t, heard[2], "held back until")
-	failed := p.wantPending(slices.Repeat([]guard.Wait{guard.WaitRetry}, 6)...)
+	failed := p.wantPending(slices.Repeat([]approvals.Wait{approvals.WaitRetry}, 6)...)
 	contains(t, heard[1], "inbox/b: wfa retry "+failed[1].Run)
 	p.tick(time.Hour, 2)
 	contains(t, p.wantHeard("team: job has failed events")[0], "inbox/d: wfa retry", "inbox/f: wfa retry")
@@ -117,7 +118,7 @@ func TestAFailedFileWaitsUntilItIsRunAgainOrDismissed(t *testing.T) {
 	settle()
 	p.tickJobs(20)
 	p.wantMarks("+aBC")
-	contains(t, p.wantPending(guard.WaitRetry, guard.WaitRetry)[0].Reason, "inbox/e failed", "no rows")
+	contains(t, p.wantPending(approvals.WaitRetry, approvals.WaitRetry)[0].Reason, "inbox/e failed", "no rows")
 }
 
 func TestACallRunsAgainWithItsOwnBody(t *testing.T) {
@@ -126,7 +127,7 @@ func TestACallRunsAgainWithItsOwnBody(t *testing.T) {
 	p.tickJobs(1)
 	p.tick(time.Second, 1)
 	mend("", `fs.append("marks", inputs.body)`)
-	for _, failed := range p.wantPending(guard.WaitRetry, guard.WaitRetry) {
+	for _, failed := range p.wantPending(approvals.WaitRetry, approvals.WaitRetry) {
 		p.ends("")(p.retry(failed.Run))
 	}
 	p.wantMarks(`{"key":"xxxxxxxx"}no JSON`)
@@ -142,14 +143,14 @@ func TestARetryRepeatsNoChangeUnasked(t *testing.T) {
 	p.hooked("", `shell.run{ "true" } fs.append("marks", inputs.body) shell.run{ "test", "-e", "go" }`, "a", "b")
 	p.tickJobs(1)
 	p.tick(time.Second, 1)
-	failed := p.wantPending(guard.WaitRetry, guard.WaitRetry)
+	failed := p.wantPending(approvals.WaitRetry, approvals.WaitRetry)
 	p.write("go", "")
 	_, err := p.retry(failed[0].Run)
 	if stop := effect.AsFault(err, effect.KindUsage); !slices.Equal(stop.Details, []string{"true", "append to marks"}) || !strings.Contains(stop.Hint, "--again") {
 		t.Fatalf("the retry gave %+v", stop)
 	}
 	p.ends("")(p.resume(&workflows.Run{ID: failed[0].Run}, guard.Answers{Stale: true}))
-	p.ends("")(p.Retry(t.Context(), p.wantPending(guard.WaitRetry)[0].Run, workflows.RetryOptions{Again: true}))
+	p.ends("")(p.Retry(t.Context(), p.wantPending(approvals.WaitRetry)[0].Run, workflows.RetryOptions{Again: true}))
 	p.wantMarks("abb")
 	p.wantPending()
 }
@@ -158,9 +159,9 @@ func TestAnEventOutlastsItsQuestionAndTheRecordsOfItsRun(t *testing.T) {
 	p := newPost(t, morning, "")
 	p.hooked("", `confirm("Go?") fs.append("marks", inputs.body)`, "a", "b")
 	p.tickJobs(20)
-	p.wantPending(guard.WaitConfirm)
+	p.wantPending(approvals.WaitConfirm)
 	p.tick(8*24*time.Hour, 1)
-	lapsed := p.wantPending(guard.WaitRetry, guard.WaitConfirm)[0]
+	lapsed := p.wantPending(approvals.WaitRetry, approvals.WaitConfirm)[0]
 	contains(t, lapsed.Reason, "got no answer")
 	p.tick(time.Second, 1)
 	p.ends("holds the other events")(p.retry(lapsed.Run))
@@ -168,7 +169,7 @@ func TestAnEventOutlastsItsQuestionAndTheRecordsOfItsRun(t *testing.T) {
 	p.check(p.Purge("runs"))
 	p.tick(time.Second, 1)
 	p.ends("Go?")(p.retry(lapsed.Run))
-	p.wantPending(guard.WaitConfirm)
+	p.wantPending(approvals.WaitConfirm)
 	p.ends("")(p.answer(guard.Yes))
 	p.wantMarks("ba")
 	p.wantPending()
@@ -180,7 +181,7 @@ func TestEachRunThatHoldsTheQueueForAGrantIsTold(t *testing.T) {
 	for range 4 {
 		p.tick(time.Second, 1)
 		p.wantHeard("team: job is blocked")
-		_, err := p.Dismiss(p.wantPending(guard.WaitGrant)[0].Run)
+		_, err := p.Dismiss(p.wantPending(approvals.WaitGrant)[0].Run)
 		p.check(err)
 	}
 }

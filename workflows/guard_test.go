@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -142,7 +144,7 @@ func TestManyKeysOfStateAreCommittedAndInherited(t *testing.T) {
 	p.ends("")(p.start())
 	p.ends("")(p.start())
 	p.check(os.Rename(filepath.Join(p.dir, "job.lua"), filepath.Join(p.dir, "moved.lua")))
-	_, _, err := p.Approve(t.Context(), "moved.lua", workflows.ApproveOptions{Terms: guard.Terms{Yes: true}})
+	_, _, err := p.Approve(t.Context(), "moved.lua", workflows.ApproveOptions{Terms: runner.Terms{Yes: true}})
 	p.check(err)
 	p.ends("")(p.Run(t.Context(), "moved.lua", workflows.RunOptions{}))
 	p.wantMarks("srr")
@@ -159,11 +161,11 @@ func TestAScheduledRunThatChangesItsSealedScriptAlertsAndGoesOnOnceApproved(t *t
 	if heard := p.wantHeard("team: "); !strings.Contains(heard[0], "build.sh changed") || !strings.Contains(heard[0], "wfa approve") {
 		t.Errorf("the alert is %q", heard[0])
 	}
-	parked := p.wantPending(guard.WaitApproval)[0]
+	parked := p.wantPending(approvals.WaitApproval)[0]
 	p.ends("build.sh (sealed with")(p.Resume(t.Context(), parked.Run, workflows.ResumeOptions{}))
-	p.wantPending(guard.WaitApproval)
+	p.wantPending(approvals.WaitApproval)
 	p.approve(source)
-	p.wantPending(guard.WaitResume)
+	p.wantPending(approvals.WaitResume)
 	p.ends("")(p.Resume(t.Context(), parked.Run, workflows.ResumeOptions{}))
 	p.wantMarks("b")
 	p.wantPending()

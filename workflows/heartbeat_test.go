@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -47,10 +47,10 @@ func TestTheHeartbeatFailsWhileAWorkflowCannotRun(t *testing.T) {
 		"edited":       {func(p *post) { p.write("job.lua", source+" print(1)") }, func(p *post) { p.write("job.lua", source) }},
 		"syntax error": {func(p *post) { p.write("job.lua", "(") }, approve},
 		"file gone":    {func(p *post) { p.check(os.Remove(filepath.Join(p.dir, "job.lua"))) }, approve},
-		"expired":      {func(p *post) { p.check(p.tryApprove(source, guard.Terms{TTL: time.Second})) }, approve},
+		"expired":      {func(p *post) { p.check(p.tryApprove(source, runner.Terms{TTL: time.Second})) }, approve},
 		"revoked":      {func(p *post) { _, err := p.Revoke("job.lua"); p.check(err) }, approve},
 		"used up": {func(p *post) {
-			p.check(p.tryApprove(source, guard.Terms{MaxRuns: new(1)}))
+			p.check(p.tryApprove(source, runner.Terms{MaxRuns: new(1)}))
 			_, err := p.Run(p.t.Context(), "job.lua", workflows.RunOptions{})
 			p.check(err)
 		}, approve},

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -69,7 +70,7 @@ func TestAnActionOfAFinishedStepIsRepeatedOnlyOnRequest(t *testing.T) {
 		return select(2, pcall(page.text, page, "h1"))`)
 	run := p.ends("Read it?")(p.browse())
 	p.ends("needs a page that went")(p.resume(run, guard.Answers{Confirm: guard.Yes}))
-	p.wantPending(guard.WaitQuestion)
+	p.wantPending(approvals.WaitQuestion)
 	if p.ends("must happen again")(p.resume(run, guard.Answers{})); payments.Load() != 2 {
 		t.Fatalf("%d payments before anyone agreed, want 2", payments.Load())
 	}

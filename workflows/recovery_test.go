@@ -16,6 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
@@ -53,11 +55,11 @@ func (p *post) wantMarks(want string) {
 	}
 }
 
-func (p *post) wantPending(waits ...guard.Wait) []*guard.Request {
+func (p *post) wantPending(waits ...approvals.Wait) []*approvals.Request {
 	p.t.Helper()
 	requests, err := p.Pending()
 	p.check(err)
-	var got []guard.Wait
+	var got []approvals.Wait
 	for _, r := range requests {
 		got = append(got, r.Waits)
 	}
@@ -130,7 +132,7 @@ func TestResumeOfAMendedScript(t *testing.T) {
 			p.approve(script + "\n\n" + c.mended)
 			if p.ends(c.stop)(p.resume(run, guard.Answers{})); c.stop != "" {
 				p.wantMarks("ab")
-				p.wantPending(guard.WaitQuestion)
+				p.wantPending(approvals.WaitQuestion)
 				p.ends("")(p.resume(run, guard.Answers{Changed: c.answer}))
 			}
 			p.wantMarks(c.marks)
@@ -202,11 +204,11 @@ func TestAToolIsNotCalledTwice(t *testing.T) {
 
 func TestParkedRunsAreListedAnsweredOneByOneAndExpire(t *testing.T) {
 	p := newPost(t, morning, "")
-	p.check(p.tryApprove(`confirm("One?") fs.append("marks", "1") confirm("Two?") fs.append("marks", "2")`, guard.Terms{MaxRuns: new(2), TTL: 1000 * time.Hour}))
+	p.check(p.tryApprove(`confirm("One?") fs.append("marks", "1") confirm("Two?") fs.append("marks", "2")`, runner.Terms{MaxRuns: new(2), TTL: 1000 * time.Hour}))
 	first := p.ends("One?")(p.start())
 	p.tick(time.Second, 1)
 	second := p.ends("One?")(p.start())
-	p.wantPending(guard.WaitConfirm, guard.WaitConfirm)
+	p.wantPending(approvals.WaitConfirm, approvals.WaitConfirm)
 	if heard := p.wantHeard("team: job needs an answer", "team: job needs an answer"); !strings.Contains(heard[1], "wfa resume "+second.ID+" --yes") {
 		t.Errorf("the alert is %q", heard[1])
 	}
@@ -216,7 +218,7 @@ func TestParkedRunsAreListedAnsweredOneByOneAndExpire(t *testing.T) {
 	p.wantMarks("1")
 	p.ends("")(p.resume(next, yes))
 	p.wantMarks("12")
-	p.wantPending(guard.WaitConfirm)
+	p.wantPending(approvals.WaitConfirm)
 	p.tick(7*24*time.Hour, 1)
 	p.wantPending()
 	p.ends("has expired")(p.resume(second, yes))
@@ -229,11 +231,11 @@ func TestAParkedRunHoldsItsSchedule(t *testing.T) {
 	p.approve(`workflow { schedule = "every hour" } fs.append("marks", "a") confirm("Go?") fs.append("marks", "b")`)
 	p.tick(time.Hour, 3)
 	p.wantState(schedules.Waiting)
-	p.ends("")(p.resume(&workflows.Run{ID: p.wantPending(guard.WaitConfirm)[0].Run}, guard.Answers{Confirm: guard.Yes}))
+	p.ends("")(p.resume(&workflows.Run{ID: p.wantPending(approvals.WaitConfirm)[0].Run}, guard.Answers{Confirm: guard.Yes}))
 	p.wantState(schedules.Active)
 	p.tick(time.Hour, 2)
 	p.wantMarks("aba")
-	_, err := p.Dismiss(p.wantPending(guard.WaitConfirm)[0].Run)
+	_, err := p.Dismiss(p.wantPending(approvals.WaitConfirm)[0].Run)
 	p.check(err)
 	p.tick(time.Hour, 1)
 	p.wantMarks("abaa")
@@ -245,9 +247,9 @@ func TestTheScheduleResumesARunThatGotItsGrant(t *testing.T) {
 	p.write("program", "true")
 	p.approve(script)
 	p.tick(time.Hour, 2)
-	p.wantPending(guard.WaitGrant)
+	p.wantPending(approvals.WaitGrant)
 	p.approve(script)
-	p.wantPending(guard.WaitResume)
+	p.wantPending(approvals.WaitResume)
 	p.tick(time.Hour, 1)
 	p.wantMarks("abab")
 	p.wantPending()
@@ -259,7 +261,7 @@ func TestADueRunUnderSupervisionWaits(t *testing.T) {
 	_, err := p.Supervise("job", true)
 	p.check(err)
 	p.tick(time.Hour, 3)
-	due := p.wantPending(guard.WaitSupervision)[0]
+	due := p.wantPending(approvals.WaitSupervision)[0]
 	person := guard.ApproverFunc(func(context.Context, guard.Question) (guard.Answer, error) { return guard.Yes, nil })
 	p.ends("")(p.Resume(t.Context(), due.Run, workflows.ResumeOptions{Approver: person}))
 	p.wantMarks("a")

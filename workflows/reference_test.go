@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/luart/reference"
 	"github.com/workflow-automator/wfa/modules"
@@ -213,7 +213,7 @@ func runExample(t *testing.T, source string, site *httptest.Server, isTest bool)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, reached := range plan.Grants.Values(guard.GrantSite) {
+	for _, reached := range plan.Grants.Values(policy.GrantSite) {
 		if reached != site.Listener.Addr().String() {
 			t.Fatalf("the example would reach %s, and that has no stand-in", reached)
 		}

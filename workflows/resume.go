@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
 
@@ -24,8 +26,8 @@ type ResumeOptions struct {
 	Observe func(guard.Event)
 }
 
-func (e *Engine) following(o ResumeOptions) guard.Options {
-	return guard.Options{Approver: e.approver(o.Approver, o.Headless), Answers: o.Answers, Seal: o.Seal, Headed: o.Headed, Observe: o.Observe}
+func (e *Engine) following(o ResumeOptions) runner.Options {
+	return runner.Options{Approver: e.approver(o.Approver, o.Headless), Answers: o.Answers, Seal: o.Seal, Headed: o.Headed, Observe: o.Observe}
 }
 
 // Resume goes on with a run that failed, was interrupted or waits for a person. That
@@ -39,7 +41,7 @@ func (e *Engine) Resume(ctx context.Context, id string, o ResumeOptions) (*Run, 
 type UndoOptions struct {
 	ResumeOptions
 	// Agree is shown what would be done, newest first, and an error from it stops the undo. If it is nil, nobody is asked.
-	Agree func([]guard.Reversal) error
+	Agree func([]runner.Reversal) error
 }
 
 // Undo reverses a run, together with those that resumed it. That makes a new run, whose
@@ -63,18 +65,20 @@ type RetryOptions struct {
 // Retry runs the file or webhook call that a run failed to handle again: from the top, with the script
 // as it is now. The id may be that of any run that has tried it. If nothing could start, the log may be nil.
 func (e *Engine) Retry(ctx context.Context, id string, o RetryOptions) (*Run, error) {
-	return runs.Retry(ctx, e.parts, id, o.Latest, guard.Options{
+	return runs.Retry(ctx, e.parts, id, o.Latest, runner.Options{
 		Approver: e.approver(o.Approver, o.Headless), Answers: guard.Answers{Again: o.Again}, Headed: o.Headed, Observe: o.Observe,
 	})
 }
 
 // Pending lists all that waits for a person, oldest first. A failed event, which waits for
 // [guard.WaitRetry], is settled by [Engine.Retry], and any other request with a Run by [Engine.Resume].
-func (e *Engine) Pending() ([]*guard.Request, error) { return e.Status().Pending() }
+func (e *Engine) Pending() ([]*approvals.Request, error) { return e.Status().Pending() }
 
 // Dismiss gives up a failed event, or the wait of a parked run, which frees its schedule.
 // [Engine.Restore] takes that back. Until then a resume asks first, unless it has [guard.Answers.Stale].
-func (e *Engine) Dismiss(id string) (*guard.Request, error) { return runs.Dismiss(e.parts, id, false) }
+func (e *Engine) Dismiss(id string) (*approvals.Request, error) {
+	return runs.Dismiss(e.parts, id, false)
+}
 
 // Restore takes back the dismissal of one of [status.Service.Dismissed]. It waits again, and nothing runs.
-func (e *Engine) Restore(id string) (*guard.Request, error) { return runs.Restore(e.parts, id) }
+func (e *Engine) Restore(id string) (*approvals.Request, error) { return runs.Restore(e.parts, id) }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 )
 
 const marking = `workflow { allowed_reads = { "." }, allowed_writes = { "." } } local function mark(x) fs.append("marks", tostring(x)) end` + "\n"
@@ -103,7 +104,7 @@ func TestAReplayThatLosesItsWayStopsAndAsks(t *testing.T) {
 	p.write("large", "other\n"+padding)
 	p.ends("no longer takes the way")(p.resume(run, guard.Answers{}))
 	p.wantMarks("12")
-	p.wantPending(guard.WaitQuestion)
+	p.wantPending(approvals.WaitQuestion)
 	p.ends("")(p.resume(run, guard.Answers{Changed: guard.Yes}))
 	p.wantMarks("1212")
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
@@ -35,7 +37,7 @@ type RunOptions struct {
 	// Shown, if set, is the seal or the [guard.Review.Fingerprint] that a person saw. Nothing starts if that has changed.
 	Shown string
 	// Terms, if set, are those of the approval that the run records, if it earns one. Their Seal and Yes do not count.
-	Terms *guard.Terms
+	Terms *runner.Terms
 	// Headed shows the browser's window.
 	Headed bool
 	// Observe is told of the run's progress, one event at a time.
@@ -43,7 +45,7 @@ type RunOptions struct {
 }
 
 // Plan reads a workflow, given by its file or its name. Inputs may be nil.
-func (e *Engine) Plan(fileOrName string, inputs map[string]any) (*guard.Plan, error) {
+func (e *Engine) Plan(fileOrName string, inputs map[string]any) (*plans.Plan, error) {
 	return e.parts.PlanNamed(fileOrName, inputs)
 }
 
@@ -55,7 +57,7 @@ func (e *Engine) Run(ctx context.Context, fileOrName string, o RunOptions) (*Run
 			return nil, err
 		}
 	}
-	options := guard.Options{
+	options := runner.Options{
 		Approver: e.approver(o.Approver, o.Headless), Step: o.Step, Dev: o.Dev, DryRun: o.DryRun, Seal: o.Seal, Headed: o.Headed, Observe: o.Observe,
 	}
 	if o.Terms != nil {

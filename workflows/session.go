@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/session"
 )
 
@@ -24,6 +25,6 @@ type SessionOptions struct {
 // NewSession starts a session, which the caller closes.
 func (e *Engine) NewSession(o SessionOptions) (*Session, error) {
 	return session.New(session.Config{
-		Parts: e.parts, Options: guard.Options{Approver: e.parts.ApproverOr(o.Approver), Observe: o.Observe}, Workflow: o.Workflow, Inputs: o.Inputs,
+		Parts: e.parts, Options: runner.Options{Approver: e.parts.ApproverOr(o.Approver), Observe: o.Observe}, Workflow: o.Workflow, Inputs: o.Inputs,
 	})
 }

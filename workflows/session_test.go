@@ -14,6 +14,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -155,7 +156,7 @@ func TestSessionSteps(t *testing.T) {
 
 	plan, _ := d.Plan("job.lua", nil)
 	yes := guard.ApproverFunc(func(context.Context, guard.Question) (guard.Answer, error) { return guard.Yes, nil })
-	if _, _, err := d.Approve(t.Context(), "job.lua", workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal}, Approver: yes}); err != nil {
+	if _, _, err := d.Approve(t.Context(), "job.lua", workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal}, Approver: yes}); err != nil {
 		t.Fatal(err)
 	}
 	d.sit("job", false).enter(":1", "9", `fs.read("log")`, "!waiting", ":2", "18", "function main() end", "", ":1", "!waiting")

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -19,7 +21,7 @@ func outdated(what, outcome string) error {
 
 // stillShown checks that a workflow has a seal, or its review a fingerprint, and that it takes the inputs.
 // It returns the review with those inputs, which may grant their folders.
-func stillShown(parts *engine.Parts, fileOrName, shown string, inputs map[string]any, outcome string) (*guard.Review, error) {
+func stillShown(parts *engine.Parts, fileOrName, shown string, inputs map[string]any, outcome string) (*approvals.Review, error) {
 	bare, err := parts.Review(fileOrName, nil)
 	if err != nil {
 		return nil, err
@@ -53,12 +55,12 @@ func (e *Engine) readyAsShown(fileOrName string, o RunOptions) error {
 // ApproveShown approves a workflow on a yes to a review that a person saw earlier, such as on a web page.
 // That counts only while the review has the same [guard.Review.Fingerprint]. The review is that of
 // [status.Service.Profile], so the workflow's schedules keep the PATH that they were set up with.
-func (e *Engine) ApproveShown(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms) (*guard.Approval, error) {
+func (e *Engine) ApproveShown(ctx context.Context, fileOrName, fingerprint string, terms runner.Terms) (*approvals.Approval, error) {
 	return e.ApproveShownWith(ctx, fileOrName, fingerprint, terms, nil)
 }
 
 // ApproveShownWith is [Engine.ApproveShown] with inputs, of which the paths have their folders granted.
-func (e *Engine) ApproveShownWith(ctx context.Context, fileOrName, fingerprint string, terms guard.Terms, inputs map[string]any) (*guard.Approval, error) {
+func (e *Engine) ApproveShownWith(ctx context.Context, fileOrName, fingerprint string, terms runner.Terms, inputs map[string]any) (*approvals.Approval, error) {
 	src, err := e.parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
@@ -91,7 +93,7 @@ func yesTo(fingerprint string) guard.Approver {
 }
 
 // DismissShown is [Engine.Dismiss] for that very run. It refuses one that has been resumed or tried again since.
-func (e *Engine) DismissShown(id string) (*guard.Request, error) {
+func (e *Engine) DismissShown(id string) (*approvals.Request, error) {
 	return runs.Dismiss(e.parts, id, true)
 }
 

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/examples"
 )
@@ -137,7 +138,7 @@ func (r *trial) approve() {
 	r.t.Helper()
 	plan, err := r.Plan(r.file, nil)
 	if err == nil {
-		_, _, err = r.Approve(r.t.Context(), r.file, workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true}})
+		_, _, err = r.Approve(r.t.Context(), r.file, workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true}})
 	}
 	if err != nil {
 		r.t.Fatal(err)

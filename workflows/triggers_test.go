@@ -11,7 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
@@ -57,7 +58,7 @@ func TestAnEventOutlastsWhatItsRunLacks(t *testing.T) {
 		return config + fmt.Sprintf("[secrets]\napi = { file = %q }\n", filepath.Join(p.dir, "token"))
 	})
 	const source = `workflow { on = { file = "inbox/*" } } shell.run({ "true" }, { env = { KEY = secret("api") } }) fs.append("log", fs.read(inputs.file))`
-	p.check(p.tryApprove(source, guard.Terms{MaxRuns: new(2)}))
+	p.check(p.tryApprove(source, runner.Terms{MaxRuns: new(2)}))
 	p.write("inbox/1", "one ")
 	p.write("inbox/2", "two ")
 	settle()
@@ -105,8 +106,8 @@ func TestASealThatHasGrownShowsAsChanged(t *testing.T) {
 			p.approve(source)
 			for _, step := range []struct {
 				file string
-				want guard.State
-			}{{"lib/c.tmp", guard.StateApproved}, {"lib/b", guard.StateChanged}} {
+				want approvals.State
+			}{{"lib/c.tmp", approvals.StateApproved}, {"lib/b", approvals.StateChanged}} {
 				p.write(step.file, "")
 				list, err := p.Status().List()
 				p.check(err)
@@ -229,7 +230,7 @@ func TestApprovalGrantsThePathsOfASchedulesInputs(t *testing.T) {
 	p.write("job.lua", source)
 	_, err := p.Schedules().Add("job.lua", schedules.Options{When: "hourly", Inputs: map[string]string{"file": "b/x"}, Agree: agree})
 	p.check(err)
-	p.check(p.tryApprove(source, guard.Terms{}))
+	p.check(p.tryApprove(source, runner.Terms{}))
 	p.tick(time.Hour, 1)
 	p.wantRuns(1)
 	p.wantHeard()

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -100,7 +100,7 @@ func (p *post) write(name, text string) {
 	p.check(os.WriteFile(filepath.Join(p.dir, name), []byte(text), 0o755))
 }
 
-func (p *post) tryApprove(source string, terms guard.Terms) error {
+func (p *post) tryApprove(source string, terms runner.Terms) error {
 	p.t.Helper()
 	p.write("job.lua", source)
 	plan, err := p.Plan("job.lua", nil)
@@ -114,7 +114,7 @@ func (p *post) tryApprove(source string, terms guard.Terms) error {
 
 func (p *post) approve(source string) {
 	p.t.Helper()
-	p.check(p.tryApprove(source, guard.Terms{TTL: 1000 * 24 * time.Hour}))
+	p.check(p.tryApprove(source, runner.Terms{TTL: 1000 * 24 * time.Hour}))
 }
 
 // tick moves the clock on in steps, and after each runs what is due.
@@ -345,11 +345,11 @@ func TestApprovalRefusesAScheduleThatWouldAlwaysBlock(t *testing.T) {
 		"workflow {\n schedule = \"biweekly\" }":                              "job.lua:2:",
 		`workflow { schedule = "hourly", restricted_mode = true } fs.read"a"`: "does not let",
 	} {
-		contains(t, fmt.Sprint(p.tryApprove(source, guard.Terms{})), want)
+		contains(t, fmt.Sprint(p.tryApprove(source, runner.Terms{})), want)
 	}
 	p.wantState()
 
-	p.check(p.tryApprove(`workflow { schedule = "0 9 1-7 6 1" }`, guard.Terms{}))
+	p.check(p.tryApprove(`workflow { schedule = "0 9 1-7 6 1" }`, runner.Terms{}))
 	warnings, err := p.Schedules().Warnings("job")
 	p.check(err)
 	contains(t, fmt.Sprint(warnings), "after the approval has expired", "nothing is running schedules", "day")
@@ -413,7 +413,7 @@ func TestAnAlertThatCannotBeSentIsKept(t *testing.T) {
 func TestWhatKeepsARunFromStartingIsTold(t *testing.T) {
 	p := newPost(t, "2027-01-04T12:00:00Z", "")
 	const source = `workflow { schedule = "hourly", notify = { failure = "oncall" } }`
-	p.check(p.tryApprove(source, guard.Terms{MaxRuns: new(1), TTL: 100 * time.Hour}))
+	p.check(p.tryApprove(source, runner.Terms{MaxRuns: new(1), TTL: 100 * time.Hour}))
 	p.write("job.lua", source+" if")
 	p.tick(time.Hour, 1)
 	p.wantHeard("oncall: job has a syntax error")
@@ -424,7 +424,7 @@ func TestWhatKeepsARunFromStartingIsTold(t *testing.T) {
 	p.tick(time.Hour, 2)
 	contains(t, p.wantHeard("oncall: job has recovered", "oncall: job is blocked")[1], "budget")
 
-	p.check(p.tryApprove(`workflow { schedule = "every 5 days" }`, guard.Terms{MaxRuns: new(0), TTL: 100 * time.Hour}))
+	p.check(p.tryApprove(`workflow { schedule = "every 5 days" }`, runner.Terms{MaxRuns: new(0), TTL: 100 * time.Hour}))
 	p.tick(24*time.Hour, 1)
 	p.wantHeard()
 	p.tick(24*time.Hour, 3)
@@ -480,7 +480,7 @@ func TestStateIsCommittedOnlyBySuccess(t *testing.T) {
 	p.check(os.Rename(filepath.Join(p.dir, "job.lua"), filepath.Join(p.dir, "moved.lua")))
 	plan, err := p.Plan("moved.lua", nil)
 	p.check(err)
-	_, _, err = p.Approve(t.Context(), "moved.lua", workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true}})
+	_, _, err = p.Approve(t.Context(), "moved.lua", workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true}})
 	p.check(err)
 	p.write("page", "3")
 	_, err = p.Run(t.Context(), "moved.lua", workflows.RunOptions{})

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -73,8 +74,8 @@ func TestUndoKeepsACopyWhoseOriginalCannotComeBack(t *testing.T) {
 	p.approve(`fs.copy("a", "b") fs.remove("a")`)
 	run := p.ends("")(p.start())
 	p.write("a", "newer")
-	var shown []guard.Reversal
-	p.ends("")(p.Undo(t.Context(), run.ID, workflows.UndoOptions{Agree: func(list []guard.Reversal) error { shown = list; return nil }}))
+	var shown []runner.Reversal
+	p.ends("")(p.Undo(t.Context(), run.ID, workflows.UndoOptions{Agree: func(list []runner.Reversal) error { shown = list; return nil }}))
 	if p.text("a")+" "+p.text("b") != "newer precious" || shown[1].Reason != "it may hold all that is left of a" {
 		t.Errorf("left %q and %q, after showing %v", p.text("a"), p.text("b"), shown)
 	}

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/workflows/internal/check"
 	"github.com/workflow-automator/wfa/workflows/workshop"
@@ -23,7 +23,7 @@ func (e *Engine) Workshop(agent string) (*workshop.Workshop, error) {
 	setup := workshop.Setup{
 		Store: parts.Store, Guard: parts.Guard, Now: parts.Now, Agent: agent, Skills: skills, Mode: parts.Config.Workshop.Mode,
 		UseModel: parts.Config.Workshop.UseModel, AgentsMayAsk: slices.Contains(parts.Config.Agents.AllowedModels, llm.DefaultName),
-		Plan: func(path string) (*guard.Plan, error) { return parts.PlanNamed(path, nil) },
+		Plan: func(path string) (*plans.Plan, error) { return parts.PlanNamed(path, nil) },
 		Lock: filepath.Join(parts.Folders.Data, "workshop.lock"),
 		Check: func(dir string, files []string) ([]effect.Problem, error) {
 			return check.Files(parts.In(dir), files...)

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -89,7 +89,7 @@ func approving() []operation {
 		{
 			name: "approve", shows: "report", cli: "approve report --yes --force",
 			api: func(o *project) printed {
-				a, _, err := o.engine.Approve(o.ctx, "report", workflows.ApproveOptions{Terms: guard.Terms{Yes: true, Force: true}})
+				a, _, err := o.engine.Approve(o.ctx, "report", workflows.ApproveOptions{Terms: runner.Terms{Yes: true, Force: true}})
 				return asJSON(a, err)
 			},
 		},

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -76,7 +76,7 @@ func (l *lab) newProject(s sweep, size, runs int) *project {
 func (s *site) approveHere(path string) error {
 	plan, err := s.engine.Plan(path, nil)
 	if err == nil {
-		_, _, err = s.engine.Approve(s.ctx, path, workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true, Force: true}})
+		_, _, err = s.engine.Approve(s.ctx, path, workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true, Force: true}})
 	}
 	return err
 }

@@ -17,7 +17,11 @@ var mayImport = []struct {
 }{
 	{"guard/effect", nil},
 	{"stores", []string{"stores", "guard/effect"}},
-	{"guard", []string{"guard", "stores"}},
+	{"guard/policy", []string{"guard/effect", "guard/internal"}},
+	{"guard/plans", []string{"guard/policy", "guard/effect", "guard/internal", "stores/documents"}},
+	{"guard/approvals", []string{"guard/plans", "guard/policy", "guard/effect", "guard/internal", "stores"}},
+	{"guard/", []string{"guard", "stores"}},
+	{"guard", []string{"guard/approvals", "guard/policy", "guard/effect", "guard/internal", "stores"}},
 	{"luart", []string{"luart", "guard/effect"}},
 	{"modules/internal/moduletest", []string{"workflows", "modules", "luart", "guard"}},
 	{"modules", []string{"modules", "luart", "guard"}},

@@ -9,7 +9,7 @@ import (
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -70,7 +70,7 @@ func (d Download) start(ctx context.Context, v *visit) error {
 	case failure != "":
 		return v.unreached(d.From.String(), failure)
 	}
-	return effect.Faultf(guard.KindBrowser, "%s gave a page, not a file", d.From).Hintf("the site may be asking for a login")
+	return effect.Faultf(browser.KindBrowser, "%s gave a page, not a file", d.From).Hintf("the site may be asking for a login")
 }
 
 func (v *visit) receive(ctx context.Context, file *transfer) error {

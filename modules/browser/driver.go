@@ -8,7 +8,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/target"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 )
 
 // The size of a page's window, in CSS pixels.
@@ -16,7 +16,7 @@ const width, height = 1280, 720
 
 // driver follows the tabs, frames and downloads of a run's browser.
 type driver struct {
-	tools     *guard.DevTools
+	tools     *browser.DevTools
 	attaching sync.Once
 
 	mu sync.Mutex
@@ -67,7 +67,7 @@ type load struct {
 	popup bool
 }
 
-func newDriver(tools *guard.DevTools) guard.Driver {
+func newDriver(tools *browser.DevTools) browser.Driver {
 	return &driver{
 		tools: tools, changed: make(chan struct{}), tabs: map[string]*tab{}, pages: map[string]*tab{},
 		sessions: map[string]*tab{}, remote: map[string]string{}, loads: map[string]*load{},
@@ -106,7 +106,7 @@ func (d *driver) locked(work func()) {
 }
 
 // newTab returns a blank tab, and makes it the page of the call.
-func (d *driver) newTab(ctx context.Context, b *guard.Browser, key string) (t *tab, err error) {
+func (d *driver) newTab(ctx context.Context, b *browser.Browser, key string) (t *tab, err error) {
 	d.attaching.Do(func() { d.tools.Send("", target.SetAutoAttach.Method, attachAll("page")) })
 	id, err := b.NewTab(ctx)
 	if err == nil {

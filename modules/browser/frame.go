@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -115,7 +115,7 @@ func (f *frame) run(ctx context.Context, result any, operation string, args ...a
 		return err
 	}
 	if got.ExceptionDetails != nil {
-		return effect.Faultf(guard.KindBrowser, "%s", thrown(got.ExceptionDetails))
+		return effect.Faultf(browser.KindBrowser, "%s", thrown(got.ExceptionDetails))
 	}
 	reply := struct {
 		Value               any
@@ -129,7 +129,7 @@ func (f *frame) run(ctx context.Context, result any, operation string, args ...a
 		f.missing, f.hint = reply.Wait, reply.Hint
 		return errWait
 	case reply.Mistake != "":
-		return effect.Faultf(guard.KindBrowser, "%s", reply.Mistake).Hintf("%s", reply.Hint)
+		return effect.Faultf(browser.KindBrowser, "%s", reply.Mistake).Hintf("%s", reply.Hint)
 	}
 	return nil
 }

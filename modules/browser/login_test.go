@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -33,12 +35,12 @@ const (
 )
 
 // guard returns a guard on the world's store, as a scheduler has one.
-func (w *world) guard() *guard.Guard {
+func (w *world) guard() *runner.Guard {
 	_, data := w.engine().Folders()
 	store, err := stores.Open(data)
 	w.check(err)
 	w.Cleanup(func() { store.Close() })
-	return guard.New(store, guard.Settings{Now: func() time.Time { return time.Now().Add(w.later) }})
+	return runner.New(store, runner.Settings{Now: func() time.Time { return time.Now().Add(w.later) }})
 }
 
 func (w *world) profiles() []string {
@@ -130,7 +132,7 @@ func TestASecondRunWaitsAndAKilledOneLeavesNothing(t *testing.T) {
 	if line, _ := bufio.NewReader(out).ReadString('\n'); line != "in\n" {
 		t.Fatalf("the first run printed %q", line)
 	}
-	w.stops(guard.KindBrowser, "is in use by run ", `browser.open("SITE/me", { timeout = "300ms" })`)
+	w.stops(browser.KindBrowser, "is in use by run ", `browser.open("SITE/me", { timeout = "300ms" })`)
 	w.check(w.guard().SweepProfiles())
 	w.equal(fmt.Sprint(len(w.profiles())), "1")
 
@@ -176,7 +178,7 @@ func TestAPersonsLoginBlocksOnceItIsOld(t *testing.T) {
 		return guard.Yes, nil
 	})
 	address := w.names.Replace("OTHER/redirect?to=SITE/login?token=1")
-	login := func() *guard.SignIn {
+	login := func() *runner.SignIn {
 		w.mu.Lock()
 		w.seen = nil
 		w.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/cdproto/target"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -162,7 +162,7 @@ func (v *visit) load(ctx context.Context, a Address) (status int, err error) {
 	case err != nil:
 		return 0, err
 	case download:
-		return 0, effect.Faultf(guard.KindBrowser, "%s is a download, not a page", a.URL).Hintf("save it with page:download(url, path)")
+		return 0, effect.Faultf(browser.KindBrowser, "%s is a download, not a page", a.URL).Hintf("save it with page:download(url, path)")
 	case failure != "" && !strings.Contains(failure, "ERR_HTTP_RESPONSE_CODE_FAILURE") && !strings.Contains(failure, "ERR_INVALID_AUTH_CREDENTIALS"):
 		return 0, v.unreached(a.URL.String(), failure)
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -95,12 +95,12 @@ func TestAFailureSaysWhatAndWhereAndKeepsAScreenshot(t *testing.T) {
 func TestWithNoBrowserTheErrorSaysHowToGetOne(t *testing.T) {
 	w := newWorld(t)
 	w.write(filepath.Join(w.home, "config.toml"), "[browser]\npath = \"/nowhere/chrome\"\n")
-	w.stops(guard.KindBrowser, "there is no browser at /nowhere/chrome", `browser.open("SITE/")`)
+	w.stops(browser.KindBrowser, "there is no browser at /nowhere/chrome", `browser.open("SITE/")`)
 
 	broken := w.path("chrome")
 	w.check(os.WriteFile(broken, []byte("#!/bin/sh\necho libnss3.so is missing >&2\n"), 0o700))
 	w.write(filepath.Join(w.home, "config.toml"), fmt.Sprintf("[browser]\npath = %q\n", broken))
-	w.equal(fmt.Sprint(w.stops(guard.KindBrowser, "did not start", `browser.open("SITE/")`).Details), "[libnss3.so is missing]")
+	w.equal(fmt.Sprint(w.stops(browser.KindBrowser, "did not start", `browser.open("SITE/")`).Details), "[libnss3.so is missing]")
 }
 
 func TestThePlanAndADryRunNeedNoBrowser(t *testing.T) {

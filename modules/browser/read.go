@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/cdproto/dom"
 	"github.com/chromedp/cdproto/runtime"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 )
@@ -246,11 +246,11 @@ func (f *frame) eval(ctx context.Context, script, argument string) (string, erro
 	})
 	switch {
 	case byBrowser(err):
-		return "", effect.Faultf(guard.KindBrowser, "the page was left before the script finished")
+		return "", effect.Faultf(browser.KindBrowser, "the page was left before the script finished")
 	case err != nil:
 		return "", err
 	case got.ExceptionDetails != nil:
-		return "", effect.Faultf(guard.KindBrowser, "the script failed: %s", thrown(got.ExceptionDetails))
+		return "", effect.Faultf(browser.KindBrowser, "the script failed: %s", thrown(got.ExceptionDetails))
 	}
 	var result string
 	err = json.Unmarshal(got.Result.Value, &result)

@@ -16,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/runtime"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/browser"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -25,7 +26,7 @@ const aftermath = 2 * time.Second
 // visit is one call at work on one tab.
 type visit struct {
 	*driver
-	browser *guard.Browser
+	browser *browser.Browser
 	handles *guard.Handles
 	tab     *tab
 	errand  *errand
@@ -40,7 +41,7 @@ type visit struct {
 // do passes a call on a page through the gate. A nil page stands for a new tab.
 func do[R any](script context.Context, d effect.Describer, p *Page, work func(context.Context, *visit) (R, error)) (R, error) {
 	return guard.Do(script, d, func(ctx context.Context, h *guard.Handles) (result R, err error) {
-		ctx, b, err := guard.Lend(ctx, script, h, newDriver)
+		ctx, b, err := browser.Lend(ctx, script, h, newDriver)
 		if err != nil {
 			return result, err
 		}
@@ -99,7 +100,7 @@ func (v *visit) end() {
 }
 
 func closed() error {
-	return effect.Faultf(guard.KindBrowser, "the page is closed").Hintf("a page lasts until it is closed or its run ends; get another with browser.open")
+	return effect.Faultf(browser.KindBrowser, "the page is closed").Hintf("a page lasts until it is closed or its run ends; get another with browser.open")
 }
 
 func call[P, R any](ctx context.Context, v *visit, session string, command cdp.Command[P, R], params P) (result R, err error) {
@@ -124,7 +125,7 @@ func (v *visit) retry(ctx context.Context, attempt func() error) error {
 			if v.tab.closed {
 				gone = closed()
 			} else if v.tab.crashed {
-				gone = effect.Faultf(guard.KindBrowser, "the page has crashed").Hintf("it may have run out of memory; page:open loads it again")
+				gone = effect.Faultf(browser.KindBrowser, "the page has crashed").Hintf("it may have run out of memory; page:open loads it again")
 			}
 		})
 		if gone != nil {
@@ -145,7 +146,7 @@ func (v *visit) retry(ctx context.Context, attempt func() error) error {
 
 // explain adds to a failure what was looked for, where the page was, and a screenshot.
 func (v *visit) explain(ctx context.Context, err error) error {
-	fault := effect.AsFault(err, guard.KindBrowser)
+	fault := effect.AsFault(err, browser.KindBrowser)
 	unanswered := []effect.Kind{
 		effect.KindTimeout, effect.KindCancelled, effect.KindInterrupted, effect.KindNetwork,
 		effect.KindWaiting, effect.KindRefused, effect.KindDeclined, // the guard held up where the action led
@@ -156,7 +157,7 @@ func (v *visit) explain(ctx context.Context, err error) error {
 		fault.Hint = strings.TrimSpace(v.hint + "\n" + fault.Hint)
 	}
 	switch fault.Kind {
-	case guard.KindBrowser, effect.KindTimeout, effect.KindHTTP:
+	case browser.KindBrowser, effect.KindTimeout, effect.KindHTTP:
 	default:
 		return fault
 	}

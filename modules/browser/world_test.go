@@ -17,6 +17,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -62,7 +64,7 @@ func newWorld(t *testing.T) *world {
 		"HTTP_PROXY=http://" + upstream, "HTTPS_PROXY=http://" + upstream,
 	}
 	w.write(filepath.Join(w.home, "config.toml"), "[guard]\nsensitive_sites = [\"bank.localhost\"]\n")
-	if _, err := guard.New(nil, guard.Settings{Environ: w.env}).FindBrowser(); err != nil {
+	if _, err := runner.New(nil, runner.Settings{Environ: w.env}).FindBrowser(); err != nil {
 		lack(t, "chromium")
 	}
 	return w
@@ -199,11 +201,11 @@ func (w *world) engine() *workflows.Engine {
 	return engine
 }
 
-func (w *world) approve() *guard.Plan {
+func (w *world) approve() *plans.Plan {
 	w.Helper()
 	plan, err := w.engine().Plan("main.lua", nil)
 	w.check(err)
-	_, _, err = w.engine().Approve(w.Context(), "main.lua", workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true}})
+	_, _, err = w.engine().Approve(w.Context(), "main.lua", workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true}})
 	w.check(err)
 	return plan
 }

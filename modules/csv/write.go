@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/effect/bom"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/document"
 	"github.com/workflow-automator/wfa/modules/internal/option"
@@ -122,7 +122,7 @@ func (w *writer) findColumns(ctx context.Context, rows []luart.Value) error {
 			return effect.Faultf(effect.KindArgument, "no row has the column %q", name).Hintf("a column cannot reach into a table; flatten the rows with list.map")
 		}
 		if len(names) > 0 {
-			guard.Warn(ctx, "no row has the column "+strconv.Quote(name)+", so it is empty", "the rows have "+strings.Join(names, ", "))
+			runner.Warn(ctx, "no row has the column "+strconv.Quote(name)+", so it is empty", "the rows have "+strings.Join(names, ", "))
 		}
 	}
 	return nil

@@ -20,6 +20,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -98,7 +99,7 @@ func totp(ctx context.Context, a totpArgs) (effect.Text, error) {
 		return effect.Text{}, effect.Faultf(effect.KindArgument, "a code has 6 to 8 digits and lasts a second or more")
 	}
 	if a.At == nil {
-		a.At = new(float64(guard.Now(ctx).Unix()))
+		a.At = new(float64(runner.Now(ctx).Unix()))
 	}
 	counter := binary.BigEndian.AppendUint64(nil, uint64(int64(*a.At/period.Seconds())))
 	return effect.Derive(func(values []string) (string, error) {

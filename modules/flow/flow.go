@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/option"
 )
@@ -63,14 +63,14 @@ func step(ctx context.Context, a stepArgs) (results luart.Results, err error) {
 	if strings.TrimSpace(a.Name) == "" {
 		return nil, effect.Faultf(effect.KindArgument, "the name is empty")
 	}
-	options := guard.StepOptions{Waits: a.Retry.Waits(0, time.Second, 2), Timeout: a.Timeout}
+	options := runner.StepOptions{Waits: a.Retry.Waits(0, time.Second, 2), Timeout: a.Timeout}
 	if a.Undo.Valid() {
 		options.Undo = func(ctx context.Context) error {
 			_, err := a.Undo.Call(ctx, results...)
 			return err
 		}
 	}
-	err = guard.Step(ctx, a.Name, options, func(ctx context.Context) (err error) {
+	err = runner.Step(ctx, a.Name, options, func(ctx context.Context) (err error) {
 		results, err = a.Body.Call(ctx)
 		return err
 	})
@@ -87,7 +87,7 @@ func when(ctx context.Context, a whenArgs) (bool, error) {
 		return false, effect.Faultf(effect.KindArgument, "the condition is a function, which is always true").
 			Hintf(`write: if when("label", a > b) then … end`)
 	}
-	return a.Condition.Truthy(), guard.Branch(ctx, a.Label, a.Condition.Truthy())
+	return a.Condition.Truthy(), runner.Branch(ctx, a.Label, a.Condition.Truthy())
 }
 
 type confirmArgs struct {
@@ -95,8 +95,8 @@ type confirmArgs struct {
 	Check    *bool       `opt:"check" help:"false returns false for a no, in place of ending the run"`
 }
 
-func (a confirmArgs) consent() guard.Consent {
-	return guard.Consent{Question: a.Question, Optional: !option.On(a.Check)}
+func (a confirmArgs) consent() runner.Consent {
+	return runner.Consent{Question: a.Question, Optional: !option.On(a.Check)}
 }
 
 // Effect implements [effect.Describer].

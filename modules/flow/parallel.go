@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -26,7 +26,7 @@ func parallelMap(ctx context.Context, a mapArgs) (luart.Value, error) {
 		return luart.Value{}, effect.Faultf(effect.KindArgument, "limit must be from 1 to %d", maxLimit)
 	}
 	results := make([]luart.Value, len(a.List))
-	err := guard.Fork{Count: len(a.List), Limit: limit, Acquire: luart.Acquire, Release: luart.Release, Task: func(ctx context.Context, i int) error {
+	err := runner.Fork{Count: len(a.List), Limit: limit, Acquire: luart.Acquire, Release: luart.Release, Task: func(ctx context.Context, i int) error {
 		values, err := a.Task.Call(ctx, a.List[i], luart.Int(int64(i+1)))
 		if results[i] = luart.Bool(false); len(values) > 0 && values[0].Kind() != luart.KindNil {
 			results[i] = values[0]

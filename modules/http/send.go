@@ -164,7 +164,7 @@ func (r Request) broken(ctx context.Context, err error, sent bool) error {
 	fault := effect.AsFault(err, effect.KindNetwork)
 	switch fault.Kind {
 	case effect.KindNetwork:
-		fault.Message, fault.Passing = r.subject()+": "+fault.Message, !guard.Lasting(err)
+		fault.Message, fault.Passing = r.subject()+": "+fault.Message, !guard.IsPermanent(err)
 		if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
 			fault.Hint = "to trust your own authority, point SSL_CERT_FILE at its certificate"
 		}

@@ -5,8 +5,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/internal/exchange"
 )
 
@@ -37,15 +37,15 @@ type account struct{ base, key string }
 
 // Adopt reads the variables that the providers' own tools read. It returns the
 // sources of the keys among them, by the names under which they are secrets.
-func (s *Settings) Adopt(getenv func(string) string) map[string]guard.SecretSource {
+func (s *Settings) Adopt(getenv func(string) string) map[string]runner.SecretSource {
 	s.found = map[string]account{}
-	sources := map[string]guard.SecretSource{}
+	sources := map[string]runner.SecretSource{}
 	for _, provider := range []string{providerAnthropic, providerOpenAI} {
 		prefix := strings.ToUpper(provider)
 		a := account{base: getenv(prefix + "_BASE_URL")}
 		if getenv(prefix+"_API_KEY") != "" {
 			a.key = provider + "_api_key"
-			sources[a.key] = guard.SecretSource{Env: prefix + "_API_KEY"}
+			sources[a.key] = runner.SecretSource{Env: prefix + "_API_KEY"}
 		}
 		s.found[provider] = a
 	}
@@ -62,7 +62,7 @@ func (s Settings) Check() error {
 		return effect.Faultf(effect.KindUsage, "llm: unknown provider %q", s.Provider).Hintf(providers)
 	case s.BaseURL != "" && exchange.Address(s.BaseURL) == nil:
 		return effect.Faultf(effect.KindUsage, "llm.base_url is not an address that starts with https:// or http://")
-	case s.KeySecret != "" && guard.CheckSecretName(s.KeySecret) != nil:
+	case s.KeySecret != "" && runner.CheckSecretName(s.KeySecret) != nil:
 		return effect.Faultf(effect.KindUsage, "llm.key_secret is not the name of a secret").Hintf("give the name, and store the key with: wfa secret set NAME")
 	}
 	return nil

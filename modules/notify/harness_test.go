@@ -20,6 +20,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
@@ -49,7 +50,7 @@ type bench struct {
 	// onRetry, if set, is called before each pause between attempts.
 	onRetry func()
 	// The rest is of the last run.
-	plan  *guard.Plan
+	plan  *plans.Plan
 	log   *workflows.Run
 	said  string
 	audit []stores.Record

@@ -7,6 +7,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 )
 
 // route leads to one channel. The name that is granted differs from the channel's own for the default.
@@ -30,12 +31,12 @@ func (r route) deliver(ctx context.Context, m Message) error {
 		return blame(r.name, err)
 	}
 	if svc.maxFile == 0 && len(m.Attach) > 0 {
-		guard.Say(ctx, fmt.Sprintf("channel %s carries no files, so it gets the message without %s", r.name, fileNames(m.Attach)))
+		runner.Say(ctx, fmt.Sprintf("channel %s carries no files, so it gets the message without %s", r.name, fileNames(m.Attach)))
 		m.Text, m.Attach = m.Text+notAttached(m.Attach), nil
 	}
 	for i, p := range svc.pack(m) {
 		if i > 0 {
-			err = guard.Sleep(ctx, svc.pace)
+			err = runner.Sleep(ctx, svc.pace)
 		}
 		if err == nil {
 			err = r.pass(ctx, svc, p, m.Text)

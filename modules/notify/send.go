@@ -15,6 +15,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 )
 
 // Use is the kind under which a channel is granted.
@@ -67,7 +68,7 @@ func Send(ctx context.Context, s Settings, m Message) error {
 	if len(s.Channels) == 0 {
 		return m.print(ctx)
 	}
-	return guard.Together(ctx, func(ctx context.Context) error { return s.sendAll(ctx, m) })
+	return runner.Together(ctx, func(ctx context.Context) error { return s.sendAll(ctx, m) })
 }
 
 func (s Settings) sendAll(ctx context.Context, m Message) error {
@@ -124,7 +125,7 @@ func (m Message) prepare(ctx context.Context) (Message, error) {
 		m.To = []string{DefaultName}
 	}
 	if m.Workflow == "" && m.Run == "" {
-		m.Workflow, m.Run = guard.About(ctx)
+		m.Workflow, m.Run = runner.About(ctx)
 	}
 	return m, nil
 }
@@ -142,7 +143,7 @@ func (m Message) print(ctx context.Context) error {
 	e := describe(plainTexts(m.To), nil, m.Text)
 	e.Payload = []effect.Text{effect.Plain(m.titled())}
 	_, err := guard.Do(ctx, described(e), func(ctx context.Context, _ *guard.Handles) (receipt, error) {
-		guard.Say(ctx, "message (no channel is set up): "+m.titled()+notAttached(m.Attach))
+		runner.Say(ctx, "message (no channel is set up): "+m.titled()+notAttached(m.Attach))
 		return receipt{"printed"}, nil
 	})
 	return err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -43,7 +44,7 @@ type namedArgs struct {
 
 // Foresee tells the plan which secret a call gives.
 func (a namedArgs) Foresee() luart.Value {
-	if name, ok := a.Name.Literal(); ok && guard.CheckSecretName(name) == nil {
+	if name, ok := a.Name.Literal(); ok && runner.CheckSecretName(name) == nil {
 		return luart.FromText(effect.Secret(name))
 	}
 	return luart.FromText(effect.Unknown("a secret"))
@@ -51,7 +52,7 @@ func (a namedArgs) Foresee() luart.Value {
 
 func named(_ context.Context, a namedArgs) (effect.Text, error) {
 	name, _ := a.Name.Literal()
-	return effect.Secret(name), guard.CheckSecretName(name)
+	return effect.Secret(name), runner.CheckSecretName(name)
 }
 
 type wrapArgs struct {
@@ -65,14 +66,14 @@ func (a wrapArgs) Foresee() luart.Value {
 }
 
 func wrap(ctx context.Context, a wrapArgs) (effect.Text, error) {
-	if a.Label != "" && guard.CheckSecretName(a.Label) != nil {
+	if a.Label != "" && runner.CheckSecretName(a.Label) != nil {
 		return effect.Text{}, effect.Faultf(effect.KindArgument, "a label is a name of up to 64 letters, digits, dots, hyphens and underscores")
 	}
 	value, plain := a.Value.Literal()
 	if !plain {
 		return a.Value, nil
 	}
-	return guard.Wrap(ctx, a.Label, value)
+	return runner.Wrap(ctx, a.Label, value)
 }
 
 type redactArgs struct {

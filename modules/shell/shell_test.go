@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/modules/internal/moduletest"
 	"github.com/workflow-automator/wfa/modules/shell"
 )
@@ -182,7 +182,7 @@ func TestOutsideSignal(t *testing.T) {
 }
 
 func TestRestrictedMode(t *testing.T) {
-	if !guard.Confinement().Files {
+	if !plans.Confinement().Files {
 		t.Skip("this kernel does not confine programs")
 	}
 	f := folder(t)
@@ -206,7 +206,7 @@ func TestRestrictedMode(t *testing.T) {
 }
 
 func TestRestrictedModeHasNoNetwork(t *testing.T) {
-	if !guard.Confinement().Network {
+	if !plans.Confinement().Network {
 		t.Skip("this kernel does not confine programs")
 	}
 	server := httptest.NewServer(http.NotFoundHandler())

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"reflect"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -51,7 +51,7 @@ type getArgs struct {
 }
 
 func get(ctx context.Context, a getArgs) (luart.Value, error) {
-	text, err := guard.GetState(ctx, a.Key)
+	text, err := runner.GetState(ctx, a.Key)
 	if text == nil || err != nil {
 		return a.Default, err
 	}
@@ -81,7 +81,7 @@ func set(ctx context.Context, a setArgs) (struct{}, error) {
 	if err != nil {
 		return struct{}{}, err
 	}
-	return struct{}{}, guard.SetState(ctx, a.Key, value, a.Now)
+	return struct{}{}, runner.SetState(ctx, a.Key, value, a.Now)
 }
 
 func changed(ctx context.Context, a setArgs) (luart.Results, error) {
@@ -89,7 +89,7 @@ func changed(ctx context.Context, a setArgs) (luart.Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	was, err := guard.GetState(ctx, a.Key)
+	was, err := runner.GetState(ctx, a.Key)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func changed(ctx context.Context, a setArgs) (luart.Results, error) {
 	if bytes.Equal(was, value) || reflect.DeepEqual(unordered(was), unordered(value)) {
 		return luart.Results{luart.Bool(false), before}, nil
 	}
-	return luart.Results{luart.Bool(true), before}, guard.SetState(ctx, a.Key, value, a.Now)
+	return luart.Results{luart.Bool(true), before}, runner.SetState(ctx, a.Key, value, a.Now)
 }
 
 // unordered reads JSON that is known to be valid, or gives nil for none.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -91,7 +91,7 @@ type diffArgs struct {
 }
 
 func (c calendar) since(ctx context.Context, a sinceArgs) (float64, error) {
-	return c.diff(ctx, diffArgs{instant(secondsOf(guard.Now(ctx))), a})
+	return c.diff(ctx, diffArgs{instant(secondsOf(runner.Now(ctx))), a})
 }
 
 func (c calendar) diff(ctx context.Context, a diffArgs) (float64, error) {

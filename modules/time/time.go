@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/internal/recent"
 )
@@ -66,14 +66,14 @@ assert(t.month == 12 and t.weekday == 1 and t.week == 1 and t.week_year == 2025)
 	}
 }
 
-func now(ctx context.Context, _ struct{}) (float64, error) { return secondsOf(guard.Now(ctx)), nil }
+func now(ctx context.Context, _ struct{}) (float64, error) { return secondsOf(runner.Now(ctx)), nil }
 
 type sleepArgs struct {
 	Length time.Duration `arg:"duration"`
 }
 
 func sleep(ctx context.Context, a sleepArgs) (struct{}, error) {
-	return struct{}{}, guard.Sleep(ctx, a.Length)
+	return struct{}{}, runner.Sleep(ctx, a.Length)
 }
 
 type durationArgs struct {

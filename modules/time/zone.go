@@ -6,8 +6,8 @@ import (
 	"time"
 	_ "time/tzdata" // a machine may have no zone files
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/internal/recent"
 )
 
@@ -23,7 +23,7 @@ type zoneOption struct {
 
 func (c calendar) zone(ctx context.Context, o zoneOption) (*time.Location, error) {
 	if o.Zone == nil {
-		return guard.Now(ctx).Location(), nil
+		return runner.Now(ctx).Location(), nil
 	}
 	return c.zones.Get(*o.Zone)
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/internal/exchange"
 	"github.com/workflow-automator/wfa/modules/notify"
 )
@@ -61,7 +61,7 @@ func (s Server) problem(name string) string {
 		return "args, cwd, env and env_secrets go with a command"
 	case s.Command != "" && s.TokenSecret != "":
 		return "token_secret goes with a url; give a command its secrets with env_secrets"
-	case slices.ContainsFunc(s.secrets(), func(name string) bool { return guard.CheckSecretName(name) != nil }):
+	case slices.ContainsFunc(s.secrets(), func(name string) bool { return runner.CheckSecretName(name) != nil }):
 		return "env_secrets and token_secret take the names of secrets, not their values"
 	}
 	return ""

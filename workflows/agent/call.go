@@ -7,6 +7,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/stores"
@@ -34,9 +36,9 @@ func (sv *Service) Call(ctx context.Context, tool string, args any, approver gua
 	if err != nil {
 		return nil, err
 	}
-	options := guard.Options{Approver: sv.parts.ApproverOr(approver), Allowance: guard.Grants{}}
+	options := runner.Options{Approver: sv.parts.ApproverOr(approver), Allowance: policy.Grants{}}
 	for _, model := range sv.parts.Config.Agents.AllowedModels {
-		options.Allowance = append(options.Allowance, guard.Grant{Kind: llm.Use, Value: model})
+		options.Allowance = append(options.Allowance, policy.Grant{Kind: llm.Use, Value: model})
 	}
 	run, err := runs.RunPlan(ctx, sv.parts, plan, options)
 	if err != nil {

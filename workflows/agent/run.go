@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -28,7 +29,7 @@ func (sv *Service) Run(ctx context.Context, agent, fileOrName string, o RunOptio
 	if err != nil {
 		return nil, err
 	}
-	options := guard.Options{DryRun: o.DryRun, Observe: o.Observe}
+	options := runner.Options{DryRun: o.DryRun, Observe: o.Observe}
 	if o.Person != nil { // whoever it is, they did not start this run, so it must not pass for an operator's
 		options.Approver = guard.ApproverFunc(o.Person.Ask)
 	}

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -20,24 +22,24 @@ import (
 // Arrival is a bundle whose signature holds, unpacked for one run on this machine.
 type Arrival struct {
 	parts   *engine.Parts
-	carried *guard.Carried
+	carried *approvals.Remote
 	terms
 }
 
 // Unpack checks that a trusted key signed b, and lays its files out beside the data folder. A refusal is audited.
-func (sv *Service) Unpack(b *guard.Bundle, trusted []guard.Key) (*Arrival, error) {
-	carried, err := guard.Unpack(b, trusted, filepath.Join(filepath.Dir(sv.parts.Folders.Data), "bundles"))
+func (sv *Service) Unpack(b *approvals.Bundle, trusted []approvals.Key) (*Arrival, error) {
+	carried, err := approvals.Unpack(b, trusted, filepath.Join(filepath.Dir(sv.parts.Folders.Data), "bundles"))
 	if err != nil {
-		sv.parts.Guard.Abort("a bundle", "", guard.Options{}, err)
+		sv.parts.Guard.Abort("a bundle", "", runner.Options{}, err)
 		return nil, err
 	}
 	a := &Arrival{parts: sv.parts, carried: carried, terms: terms{Timetable: &Timetable{}}}
-	return a, json.Unmarshal(carried.Rider, &a.terms)
+	return a, json.Unmarshal(carried.Schedule, &a.terms)
 }
 
 // Options say how the run of an [Arrival] goes.
 type Options struct {
-	Keeper guard.Keeper
+	Keeper approvals.SharedStore
 	// Inputs are as in workflows.RunOptions. Entry is the timetable's entry that started the run, or 0.
 	Inputs map[string]any
 	Entry  int
@@ -54,8 +56,8 @@ type Options struct {
 func (a *Arrival) Run(ctx context.Context, o Options) *runlog.Log {
 	path := a.carried.Path
 	parts := a.parts.At(timetable.Site{Dir: filepath.Dir(path), PATH: a.parts.Settings.Getenv("PATH")})
-	a.carried.Keeper, a.carried.Resume = o.Keeper, o.Resume
-	options := guard.Options{Carried: a.carried, Answers: o.Answers, Observe: o.Observe}
+	a.carried.Shared, a.carried.Resume = o.Keeper, o.Resume
+	options := runner.Options{Remote: a.carried, Answers: o.Answers, Observe: o.Observe}
 	if o.Entry != 0 {
 		options.Cause = "scheduled"
 	}
@@ -73,14 +75,14 @@ func (a *Arrival) Run(ctx context.Context, o Options) *runlog.Log {
 	return run
 }
 
-func follow(ctx context.Context, parts *engine.Parts, id string, options guard.Options) (*runlog.Log, error) {
+func follow(ctx context.Context, parts *engine.Parts, id string, options runner.Options) (*runlog.Log, error) {
 	h, err := parts.Guard.Claim(id)
 	if err != nil {
 		return nil, err
 	}
 	defer h.Release()
 	switch {
-	case h.First.Path != options.Carried.Path:
+	case h.First.Path != options.Remote.Path:
 		return nil, effect.Faultf(effect.KindRefused, "run %s is not of this bundle", id)
 	case h.Last.Status == stores.StatusSuccess:
 		run, _, err := runs.Log(parts, h.Last.ID)

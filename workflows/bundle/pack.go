@@ -5,8 +5,9 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
@@ -21,10 +22,10 @@ type (
 
 // Parcel is a workflow that is ready for other machines.
 type Parcel struct {
-	Bundle *guard.Bundle
-	Plan   *guard.Plan
+	Bundle *approvals.Bundle
+	Plan   *plans.Plan
 	// Approval is the one in the bundle.
-	Approval *guard.Approval
+	Approval *approvals.Approval
 	// Timetable has the entries that go by the clock, paused here or not. Triggers describes the others.
 	Timetable *Timetable
 	Triggers  []string
@@ -32,7 +33,7 @@ type Parcel struct {
 	Idempotent bool
 	Patience   time.Duration
 	// State is what the workflow keeps on this machine.
-	State guard.Values
+	State approvals.Values
 }
 
 // terms is the rider of a bundle.
@@ -42,7 +43,7 @@ type terms struct {
 }
 
 // Key returns the key that other machines must trust to run what is approved here.
-func (sv *Service) Key() (guard.Key, error) { return sv.parts.Guard.Key() }
+func (sv *Service) Key() (approvals.Key, error) { return sv.parts.Guard.Key() }
 
 // Pack signs an approved workflow. Inputs, unless nil, must be enough for a run.
 // A revocation reaches the bundle only if [Service.Track] is told where it goes, or if the caller tells its own keeper.

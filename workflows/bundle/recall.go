@@ -12,8 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 const (
@@ -27,7 +28,7 @@ const (
 
 // Track notes that a parcel is about to go to a cluster, so that a revocation can follow it.
 // If that cluster has missed an earlier revocation, it is told first.
-func (sv *Service) Track(p *Parcel, to guard.Cluster) error {
+func (sv *Service) Track(p *Parcel, to approvals.Cluster) error {
 	copies, err := sv.parts.Guard.Copies(p.Plan.Path)
 	for _, c := range copies {
 		if err == nil && c.Cluster.Name == to.Name && !c.Revoked.IsZero() {
@@ -43,7 +44,7 @@ func (sv *Service) Track(p *Parcel, to guard.Cluster) error {
 
 // Trace looks in a cluster for the copies that an earlier release sent without noting where.
 // The path is canonical, and holds reports whether the cluster has a workflow of that name.
-func (sv *Service) Trace(path string, at guard.Cluster, holds func(workflow string) bool) error {
+func (sv *Service) Trace(path string, at approvals.Cluster, holds func(workflow string) bool) error {
 	copies, err := sv.parts.Guard.Copies(path)
 	for _, c := range copies {
 		if err == nil && c.Cluster.Name == "" && holds(c.Workflow) {
@@ -88,7 +89,7 @@ func (sv *Service) Forget(path string) error {
 	return err
 }
 
-func clusterOf(c guard.Copy) string {
+func clusterOf(c approvals.Copy) string {
 	if c.Cluster.Name == "" {
 		return "the cluster that an earlier release sent it to"
 	}
@@ -96,12 +97,12 @@ func clusterOf(c guard.Copy) string {
 }
 
 // deliver takes the revocation of a copy to its cluster.
-func (sv *Service) deliver(path string, c guard.Copy) error {
+func (sv *Service) deliver(path string, c approvals.Copy) error {
 	if err := sv.runProgram(c); err != nil {
-		again := "wfa revoke " + guard.Quote(path)
+		again := "wfa revoke " + policy.Quote(path)
 		hint := "try again once it can be reached: " + again
 		if c.Cluster.Name == "" {
-			hint = "set TEMPORAL_ADDRESS or TEMPORAL_PROFILE for that cluster, and then: wfa-worker revoke " + guard.Quote(path)
+			hint = "set TEMPORAL_ADDRESS or TEMPORAL_PROFILE for that cluster, and then: wfa-worker revoke " + policy.Quote(path)
 		}
 		return effect.Faultf(effect.KindNetwork, "%s may still run on %s: %v", c.Workflow, clusterOf(c), err).
 			Hintf("%s\nif the cluster is gone for good: %s --forget-clusters", hint, again)
@@ -109,7 +110,7 @@ func (sv *Service) deliver(path string, c guard.Copy) error {
 	return sv.parts.Guard.Settle(path, c, "withdrew it from "+clusterOf(c))
 }
 
-func (sv *Service) runProgram(c guard.Copy) error {
+func (sv *Service) runProgram(c approvals.Copy) error {
 	program := sv.findProgram(c.Cluster)
 	if program == "" {
 		return errors.New(workerProgram + " is needed to reach it, and is neither beside wfa nor on the PATH")
@@ -130,7 +131,7 @@ func (sv *Service) runProgram(c guard.Copy) error {
 }
 
 // findProgram prefers the program that sent the copy, since a service's PATH may lack it.
-func (sv *Service) findProgram(to guard.Cluster) string {
+func (sv *Service) findProgram(to approvals.Cluster) string {
 	own, _ := os.Executable() // without it there is still the PATH
 	places := []string{to.Program, filepath.Join(filepath.Dir(own), workerProgram)}
 	for _, folder := range filepath.SplitList(sv.parts.Settings.Getenv("PATH")) {

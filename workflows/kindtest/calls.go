@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -63,7 +63,7 @@ func (c call) checkPlan(t *testing.T) {
 	if names := plan.Grants.Values(c.Kind); len(names) != 1 || names[0] != c.Name {
 		t.Errorf("the plan grants %q, want only %s %s", plan.Grants.Strings(), c.Kind, c.Name)
 	}
-	if (plan.Risk.Level == guard.RiskHigh) != (c.action.Harm == effect.Destroys) {
+	if (plan.Risk.Level == plans.RiskHigh) != (c.action.Harm == effect.Destroys) {
 		t.Errorf("the risk is %s, but it must be HIGH exactly for an action that destroys", plan.Risk.Level)
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -65,7 +65,7 @@ func (e *engine) run(inputs map[string]any) (*workflows.Run, error) {
 	e.t.Helper()
 	plan, err := e.Plan(workflowFile, nil)
 	e.must(err)
-	if _, _, err := e.Approve(e.t.Context(), workflowFile, workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true, Force: true}}); err != nil {
+	if _, _, err := e.Approve(e.t.Context(), workflowFile, workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true, Force: true}}); err != nil {
 		return nil, err
 	}
 	return e.Run(e.t.Context(), workflowFile, workflows.RunOptions{Inputs: inputs})

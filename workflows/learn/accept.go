@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 )
@@ -32,7 +32,7 @@ func (s *session) checkApprovals(lessons []*Lesson) error {
 	if err != nil {
 		return err
 	}
-	approvals := map[string]*guard.Approval{}
+	approvals := map[string]*approvals.Approval{}
 	for _, a := range all {
 		approvals[a.Path] = a
 	}

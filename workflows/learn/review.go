@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -62,7 +62,7 @@ func (sv *Service) Weekly(ctx context.Context, isoWeek, workspace string) (revie
 }
 
 // RunJob is for the daemon. It reviews the day or week of a job's slot, however late it starts.
-func RunJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options guard.Options) *runlog.Log {
+func RunJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options runner.Options) *runlog.Log {
 	t, entry := job.Timetable, job.Entry
 	l, err := New(parts).learner(ctx, t.Workflow, entry.Inputs[workspaceInput], entry.Zone)
 	if err != nil {

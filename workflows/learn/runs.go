@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -85,7 +86,7 @@ func (g *gathering) take(r *stores.Record) {
 		if g.start = g.start[:0]; r.Kind == stores.KindRunStart {
 			g.start = append(g.start, r.Detail...)
 		}
-		g.trial = r.Kind == stores.KindRunStart && (r.Summary == guard.ModeDry || r.Summary == guard.ModeDev || r.Summary == guard.ModeRepl)
+		g.trial = r.Kind == stores.KindRunStart && (r.Summary == replay.ModeDry || r.Summary == replay.ModeDev || r.Summary == replay.ModeRepl)
 	}
 	stopped := r.Status == stores.StatusRefused || r.Status == stores.StatusWaiting
 	switch {
@@ -149,7 +150,7 @@ func (g *gathering) count(kind string, r *stores.Record, fault *effect.Fault) {
 		}
 		g.tallies[id] = t
 	}
-	if l := t.lesson; l.unread() && l.Promotion == nil && detailOf(&stores.Record{Detail: g.start}).Approved() {
+	if l := t.lesson; l.unread() && l.Promotion == nil && replay.WasApproved(detailOf(&stores.Record{Detail: g.start})) {
 		// The cause is the workflow's own text only if the line that raised it has it word for word.
 		literal := fault.Kind == effect.KindScript && strings.Contains(fault.Source, fault.Message) && l.Cause == g.clean(fault.Message)
 		l.Workflow = g.clean(r.Workflow)

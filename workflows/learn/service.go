@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -59,10 +59,10 @@ func (sv *Service) workspace(dir string) (workspace, error) {
 	return openWorkspace(config.Path(dir, from, sv.parts.Guard.Home()))
 }
 
-func (l *learner) run(ctx context.Context, options guard.Options, do func(context.Context) (string, error)) *runlog.Log {
-	b := guard.Builtin{Name: l.name, Path: engine.BuiltinPrefix + l.name, Dir: l.Workspace.Dir, Grants: l.Workspace.Grants}
+func (l *learner) run(ctx context.Context, options runner.Options, do func(context.Context) (string, error)) *runlog.Log {
+	b := runner.Builtin{Name: l.name, Path: engine.BuiltinPrefix + l.name, Dir: l.Workspace.Dir, Grants: l.Workspace.Grants}
 	log := runlog.Start(&options)
-	return log.Finish(b.Name, l.parts.Guard.RunBuiltin(ctx, b, options, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
+	return log.Finish(b.Name, l.parts.Guard.RunBuiltin(ctx, b, options, func(ctx context.Context, _ *runner.Run) (json.RawMessage, error) {
 		outputs, err := do(ctx)
 		if err != nil {
 			return nil, err
@@ -72,7 +72,7 @@ func (l *learner) run(ctx context.Context, options guard.Options, do func(contex
 }
 
 func (l *learner) runNow(ctx context.Context, do func(context.Context) (string, error)) error {
-	if run := l.run(ctx, guard.Options{}, do); run.Error != nil {
+	if run := l.run(ctx, runner.Options{}, do); run.Error != nil {
 		return run.Error
 	}
 	return nil

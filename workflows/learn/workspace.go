@@ -14,6 +14,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	files "github.com/workflow-automator/wfa/modules/fs"
 )
 
@@ -41,7 +42,7 @@ type workspace struct {
 	// Dir is its canonical path.
 	Dir string
 	// Grants are all that a review may touch: the files and folders above, wherever their links lead.
-	Grants guard.Grants
+	Grants policy.Grants
 }
 
 // openWorkspace returns the workspace at an absolute path.
@@ -55,12 +56,12 @@ func openWorkspace(dir string) (workspace, error) {
 	grant := func(kind string, names ...string) {
 		for _, name := range names {
 			if path, err := w.resolve(name); err == nil { // what uses the file reports the error
-				w.Grants = append(w.Grants, guard.Grant{Kind: kind, Value: path, Wide: true})
+				w.Grants = append(w.Grants, policy.Grant{Kind: kind, Value: path, Wide: true})
 			}
 		}
 	}
-	grant(guard.GrantRead, append(stateFiles(), memoryFolder, learningsFolder)...)
-	grant(guard.GrantWrite, append(ruleFiles(), errorsFile, reportsFolder)...)
+	grant(policy.GrantRead, append(stateFiles(), memoryFolder, learningsFolder)...)
+	grant(policy.GrantWrite, append(ruleFiles(), errorsFile, reportsFolder)...)
 	return w, nil
 }
 
@@ -87,7 +88,7 @@ func (w workspace) exists(name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !slices.ContainsFunc(w.Grants, func(g guard.Grant) bool { return effect.Within(path, g.Value) }) {
+	if !slices.ContainsFunc(w.Grants, func(g policy.Grant) bool { return effect.Within(path, g.Value) }) {
 		return false, effect.Faultf(effect.KindFile, "%s is a link that leads out of its folder", name)
 	}
 	_, err = os.Stat(path)

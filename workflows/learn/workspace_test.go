@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -22,9 +22,9 @@ func TestAnEditKeepsWhatIsWrittenMeanwhile(t *testing.T) {
 		t.Fatal(err)
 	}
 	path, others := filepath.Join(w.Dir, memoryFile), []string{"made\n", "made\nadded\n"}
-	g := guard.New(store, guard.Settings{Now: time.Now, Environ: []string{"HOME=" + t.TempDir()}})
-	job := guard.Builtin{Name: "edit", Path: "wfa:edit", Dir: w.Dir, Grants: w.Grants}
-	g.RunBuiltin(t.Context(), job, guard.Options{}, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
+	g := runner.New(store, runner.Settings{Now: time.Now, Environ: []string{"HOME=" + t.TempDir()}})
+	job := runner.Builtin{Name: "edit", Path: "wfa:edit", Dir: w.Dir, Grants: w.Grants}
+	g.RunBuiltin(t.Context(), job, runner.Options{}, func(ctx context.Context, _ *runner.Run) (json.RawMessage, error) {
 		err = w.edit(ctx, memoryFile, func(text string) (_ string, err error) {
 			if len(others) > 0 {
 				err, others = os.WriteFile(path, []byte(others[0]), 0o600), others[1:]

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
@@ -63,10 +65,10 @@ func (a Agent) MayRun(ctx context.Context, path string) error {
 		return nil
 	}
 	// A workflow that cannot run unasked gets its own question, or its own error.
-	if review, _ := a.sv.parts.Review(path, nil); review != nil && review.State != guard.StateApproved {
+	if review, _ := a.sv.parts.Review(path, nil); review != nil && review.State != approvals.StateApproved {
 		return nil
 	}
-	return a.agree(ctx, t, "run "+t.Workflow+" once, in spite of "+listed(t, paused), "wfa run "+guard.Quote(path))
+	return a.agree(ctx, t, "run "+t.Workflow+" once, in spite of "+listed(t, paused), "wfa run "+policy.Quote(path))
 }
 
 func (a Agent) pausedByAnother(entry *timetable.Entry) bool { return entry.PausedByAnother(a.name) }
@@ -83,7 +85,7 @@ func (a Agent) switchAgreed(ctx context.Context, name, verb, done string, guarde
 		if len(picked) == 1 {
 			subject += "#" + strconv.Itoa(picked[0].ID)
 		}
-		if err := a.agree(ctx, t, verb+" "+listed(t, shown), "wfa schedule "+verb+" "+guard.Quote(subject)); err != nil {
+		if err := a.agree(ctx, t, verb+" "+listed(t, shown), "wfa schedule "+verb+" "+policy.Quote(subject)); err != nil {
 			return nil, err
 		}
 		done = "with a person's yes, " + done

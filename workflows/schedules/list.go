@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -43,9 +43,9 @@ type Schedule struct {
 	// PausedBy is the agent that paused it, unless a person did.
 	PausedBy string `json:"paused_by_agent,omitempty"`
 	// Next is the next slot, and Upcoming the next three.
-	Next     *time.Time      `json:"next"`
-	Upcoming []time.Time     `json:"upcoming"`
-	Approval *guard.Approval `json:"-"`
+	Next     *time.Time          `json:"next"`
+	Upcoming []time.Time         `json:"upcoming"`
+	Approval *approvals.Approval `json:"-"`
 	// Expires and RunsLeft are what is left of the approval.
 	Expires  time.Time `json:"approved_until,omitzero"`
 	RunsLeft *int      `json:"runs_left,omitempty"`
@@ -101,7 +101,7 @@ func (sv *Service) describe(t *timetable.Timetable) ([]*Schedule, error) {
 	return sv.describeWith(t, approval, request, waiting)
 }
 
-func (sv *Service) describeWith(t *timetable.Timetable, approval *guard.Approval, request *guard.Request, waiting []*guard.Request) ([]*Schedule, error) {
+func (sv *Service) describeWith(t *timetable.Timetable, approval *approvals.Approval, request *approvals.Request, waiting []*approvals.Request) ([]*Schedule, error) {
 	outlook, err := sv.parts.Timetables.Outlook(t)
 	if err != nil {
 		return nil, err
@@ -140,7 +140,7 @@ func (sv *Service) describeWith(t *timetable.Timetable, approval *guard.Approval
 			s.State = NeedsLogin
 		case !stands || parked:
 			s.State = NeedsApproval
-		case slices.ContainsFunc(waiting, func(r *guard.Request) bool { return r.Run == last.Run && r.Waits != guard.WaitResume }):
+		case slices.ContainsFunc(waiting, func(r *approvals.Request) bool { return r.Run == last.Run && r.Waits != approvals.WaitResume }):
 			s.State = Waiting
 		case ran && !last.Declined && last.Status != stores.StatusSuccess && (last.Status != stores.StatusWaiting || entry.Once() && s.Next == nil):
 			s.State = Failing
@@ -170,7 +170,7 @@ func (sv *Service) describeEach(timetables []*timetable.Timetable, states map[st
 	if err != nil {
 		return nil, err
 	}
-	parked := map[string][]*guard.Request{}
+	parked := map[string][]*approvals.Request{}
 	for _, r := range pending {
 		if r.Origin != "" {
 			parked[r.Path] = append(parked[r.Path], r)
@@ -188,6 +188,6 @@ func (sv *Service) describeEach(timetables []*timetable.Timetable, states map[st
 // ApprovalState is what the guard keeps of a workflow. The approval and the request may be nil.
 type ApprovalState struct {
 	Path     string
-	Approval *guard.Approval
-	Request  *guard.Request
+	Approval *approvals.Approval
+	Request  *approvals.Request
 }

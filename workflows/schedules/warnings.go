@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
@@ -75,7 +76,7 @@ func (sv *Service) secretsOf(t *timetable.Timetable) []string {
 	var names []string
 	channels := append(t.Routes.Channels(), notify.DefaultName)
 	if approval, _ := sv.parts.Guard.Approval(t.Path); approval != nil { // describe has read it
-		names = approval.Grants.Values(guard.GrantSecret)
+		names = approval.Grants.Values(policy.GrantSecret)
 		for _, grant := range approval.Grants {
 			names = append(names, sv.parts.SecretsOf(grant.Kind, grant.Value)...)
 		}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/workshop"
 )
@@ -15,7 +15,7 @@ type Inbox struct {
 	// Approvals are the workflows that need a new approval or a grant, and Renewals those whose approval ends soon.
 	Approvals, Renewals []*Known
 	// Logins wait for a person to sign in, Runs for a resume, and Events for a retry.
-	Logins, Runs, Events []*guard.Request
+	Logins, Runs, Events []*approvals.Request
 	// Alerts have not been acknowledged.
 	Alerts []alert.Incident
 	// Proposals are the Workshop's pending ones.
@@ -28,7 +28,7 @@ func (in *Inbox) Count() int {
 }
 
 // FailedEvents lists the files and webhook calls that wait for a retry, oldest first.
-func (sv *Service) FailedEvents() (requests []*guard.Request, err error) {
+func (sv *Service) FailedEvents() (requests []*approvals.Request, err error) {
 	events, err := sv.parts.Timetables.Failed("")
 	for _, f := range events {
 		requests = append(requests, f.Request())
@@ -37,29 +37,29 @@ func (sv *Service) FailedEvents() (requests []*guard.Request, err error) {
 }
 
 // Pending lists the requests of runs and the failed events, oldest first.
-func (sv *Service) Pending() ([]*guard.Request, error) {
+func (sv *Service) Pending() ([]*approvals.Request, error) {
 	requests, err := sv.parts.Guard.Pending()
 	events, eventsErr := sv.FailedEvents()
 	requests = append(requests, events...)
-	slices.SortStableFunc(requests, func(a, b *guard.Request) int { return a.Since.Compare(b.Since) })
+	slices.SortStableFunc(requests, func(a, b *approvals.Request) int { return a.Since.Compare(b.Since) })
 	return requests, cmp.Or(err, eventsErr)
 }
 
 // Dismissed lists the runs and events whose dismissal can be taken back, latest first:
 // of the workflow at a canonical path or, for "", of all.
-func (sv *Service) Dismissed(path string) ([]*guard.Request, error) {
+func (sv *Service) Dismissed(path string) ([]*approvals.Request, error) {
 	runs, err := sv.parts.Guard.Dismissed(path)
 	events, eventsErr := sv.parts.Timetables.Dismissed(path)
-	requests := append([]*guard.Request{}, runs...)
+	requests := append([]*approvals.Request{}, runs...)
 	for _, f := range events {
-		if !slices.ContainsFunc(runs, func(r *guard.Request) bool { return r.Run == f.Run() }) {
+		if !slices.ContainsFunc(runs, func(r *approvals.Request) bool { return r.Run == f.Run() }) {
 			requests = append(requests, f.Request())
 		}
 	}
 	for _, r := range requests {
 		r.Hint = "take the dismissal back with: wfa pending --restore " + r.Run
 	}
-	slices.SortStableFunc(requests, func(a, b *guard.Request) int { return b.Dismissed.Compare(a.Dismissed) })
+	slices.SortStableFunc(requests, func(a, b *approvals.Request) int { return b.Dismissed.Compare(a.Dismissed) })
 	return requests, cmp.Or(err, eventsErr)
 }
 
@@ -77,7 +77,7 @@ func (sv *Service) Inbox(ctx context.Context, path string) (*Inbox, error) {
 		Alerts:    slices.DeleteFunc(alerts, func(i alert.Incident) bool { return other(i.Path) || i.Question() }),
 		Proposals: slices.DeleteFunc(proposals, func(p workshop.Proposal) bool { return other(p.Workflow) }),
 	}
-	asks, own := map[string]bool{}, map[string]*guard.Request{}
+	asks, own := map[string]bool{}, map[string]*approvals.Request{}
 	for _, k := range list {
 		own[k.Path] = k.Pending
 	}
@@ -85,11 +85,11 @@ func (sv *Service) Inbox(ctx context.Context, path string) (*Inbox, error) {
 		// Only the workflow's own request names the grants that a parked run lacks.
 		switch request := own[r.Path]; {
 		case other(r.Path):
-		case r.Waits == guard.WaitRetry:
+		case r.Waits == approvals.WaitRetry:
 			in.Events = append(in.Events, r)
 		case r.NeedsLogin():
 			in.Logins = append(in.Logins, r)
-		case r.Waits == guard.WaitApproval || r.Waits == guard.WaitGrant && request != nil && request.Place == r.Place && len(request.Grants) > 0:
+		case r.Waits == approvals.WaitApproval || r.Waits == approvals.WaitGrant && request != nil && request.Place == r.Place && len(request.Grants) > 0:
 			asks[r.Path] = true
 		case r.Run != "":
 			in.Runs = append(in.Runs, r)
@@ -97,8 +97,8 @@ func (sv *Service) Inbox(ctx context.Context, path string) (*Inbox, error) {
 	}
 	for _, k := range list {
 		switch {
-		case other(k.Path) || k.State == StateMissing || k.State == guard.StateSupervised:
-		case asks[k.Path] || k.State == guard.StateChanged || k.State == guard.StateExpired || k.State == guard.StateSpent:
+		case other(k.Path) || k.State == StateMissing || k.State == approvals.StateSupervised:
+		case asks[k.Path] || k.State == approvals.StateChanged || k.State == approvals.StateExpired || k.State == approvals.StateSpent:
 			in.Approvals = append(in.Approvals, k)
 		case sv.expiring(k):
 			in.Renewals = append(in.Renewals, k)

@@ -6,41 +6,41 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 )
 
 // StateMissing is the state of a known workflow whose file is gone.
-const StateMissing guard.State = "file missing"
+const StateMissing approvals.State = "file missing"
 
 // Known is a workflow that has an approval, or waits for one.
 type Known struct {
-	Workflow string          `json:"workflow"`
-	Path     string          `json:"path"`
-	State    guard.State     `json:"state"`
-	Approval *guard.Approval `json:"approval"`
+	Workflow string              `json:"workflow"`
+	Path     string              `json:"path"`
+	State    approvals.State     `json:"state"`
+	Approval *approvals.Approval `json:"approval"`
 	// Pending is what its last headless run stopped for.
-	Pending *guard.Request `json:"pending"`
-	LastRun *stores.Run    `json:"last_run"`
+	Pending *approvals.Request `json:"pending"`
+	LastRun *stores.Run        `json:"last_run"`
 	// Ending is set if its approval has run out of time or budget, or expires within 7 days.
 	Ending bool `json:"-"`
 }
 
 // List returns the known workflows, ordered by name.
 func (sv *Service) List() ([]*Known, error) {
-	approvals, requests, err := sv.parts.Guard.Ledger()
+	approved, requests, err := sv.parts.Guard.Ledger()
 	if err != nil {
 		return nil, err
 	}
 	list, byPath := []*Known{}, map[string]*Known{}
 	add := func(name, path string) *Known {
 		if byPath[path] == nil {
-			known := &Known{Workflow: name, Path: path, State: guard.StateNew}
+			known := &Known{Workflow: name, Path: path, State: approvals.StateNew}
 			list, byPath[path] = append(list, known), known
 		}
 		return byPath[path]
 	}
-	for _, approval := range approvals {
+	for _, approval := range approved {
 		known, seal := add(approval.Workflow, approval.Path), approval.Seal
 		if !approval.Intact() {
 			seal = ""
@@ -61,7 +61,7 @@ func (sv *Service) List() ([]*Known, error) {
 		if run, ok := last[known.Path]; ok {
 			known.LastRun = &run
 		}
-		if known.State != guard.StateApproved { // or else its file has just been read
+		if known.State != approvals.StateApproved { // or else its file has just been read
 			if _, ok := sv.parts.File(known.Path); !ok {
 				known.State = StateMissing
 			}
@@ -74,5 +74,5 @@ func (sv *Service) List() ([]*Known, error) {
 
 func (sv *Service) ending(k *Known) bool {
 	const soon = 7 * 24 * time.Hour
-	return k.State == guard.StateExpired || k.State == guard.StateSpent || k.State == guard.StateApproved && k.Approval.Expires.Sub(sv.parts.Now()) < soon
+	return k.State == approvals.StateExpired || k.State == approvals.StateSpent || k.State == approvals.StateApproved && k.Approval.Expires.Sub(sv.parts.Now()) < soon
 }

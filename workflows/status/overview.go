@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
@@ -103,15 +103,15 @@ func (sv *Service) troubleOf(k *Known, waits bool) string {
 	case k.State == StateMissing && k.Approval != nil && k.Approval.Revoked:
 	case k.State == StateMissing:
 		return "its file is gone"
-	case k.State == guard.StateChanged:
+	case k.State == approvals.StateChanged:
 		return "changed since it was approved"
-	case k.State == guard.StateExpired:
+	case k.State == approvals.StateExpired:
 		return "its approval has expired"
-	case k.State == guard.StateSpent:
+	case k.State == approvals.StateSpent:
 		return "its budget of runs is spent"
 	case waits:
 		return "waits for your answer"
-	case k.State == guard.StateRevoked:
+	case k.State == approvals.StateRevoked:
 	case run != nil && run.Status == stores.StatusFailed:
 		return "its last run failed"
 	case run != nil && (run.Status == stores.StatusRefused || run.Status == stores.StatusInterrupted):
@@ -125,7 +125,7 @@ func (sv *Service) troubleOf(k *Known, waits bool) string {
 // expiring spares an approval that was meant to be short, until half of it is over.
 func (sv *Service) expiring(k *Known) bool {
 	a := k.Approval
-	return k.State == guard.StateApproved && k.Ending && a.Expires.Sub(sv.parts.Now()) < a.Expires.Sub(a.At)/2
+	return k.State == approvals.StateApproved && k.Ending && a.Expires.Sub(sv.parts.Now()) < a.Expires.Sub(a.At)/2
 }
 
 func (sv *Service) fillStandings(page []*Standing, runs int) error {

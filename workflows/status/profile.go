@@ -5,27 +5,28 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 )
 
 const (
 	historyRuns = 50
 	// stateBuiltin is the state of a job of wfa's own, which needs no approval.
-	stateBuiltin guard.State = "built in"
+	stateBuiltin approvals.State = "built in"
 )
 
 // Profile is all about one workflow.
 type Profile struct {
 	Standing
 	// Review is nil if the workflow cannot be planned, and Fault then says why.
-	Review *guard.Review
+	Review *approvals.Review
 	Fault  *effect.Fault
 	// Sources are the texts under the review's seal or, with no review, the file as it is.
-	Sources []guard.Source
+	Sources []plans.SourceFile
 	// Grants are those of the review.
-	Grants []guard.GrantUse
+	Grants []approvals.GrantUse
 	// Watch is set if it must be watched once, or approved by its seal.
 	Watch bool
 	// PATH is the one that it was planned with: that of its schedules, and then the caller's.
@@ -34,7 +35,7 @@ type Profile struct {
 
 // RunApproves reports whether a run that a person attends would first ask them for an approval.
 func (p *Profile) RunApproves() bool {
-	return p.Review != nil && p.State != guard.StateApproved && p.State != guard.StateSupervised
+	return p.Review != nil && p.State != approvals.StateApproved && p.State != approvals.StateSupervised
 }
 
 // Profile describes the workflow at a canonical path. It refuses a file that has no approval, request or run.
@@ -42,7 +43,7 @@ func (sv *Service) Profile(path string) (*Profile, error) {
 	approval, approvalErr := sv.parts.Guard.Approval(path)
 	request, requestErr := sv.parts.Guard.Request(path)
 	there, siteErr := sv.parts.AsScheduled(path)
-	known := &Known{Path: path, State: guard.StateNew, Approval: approval, Pending: request}
+	known := &Known{Path: path, State: approvals.StateNew, Approval: approval, Pending: request}
 	p := &Profile{Standing: Standing{Known: known}, PATH: there.Site().PATH}
 	if err := cmp.Or(approvalErr, requestErr, siteErr, sv.fillStandings([]*Standing{&p.Standing}, historyRuns)); err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func (sv *Service) Profile(path string) (*Profile, error) {
 	}
 	switch {
 	case approval != nil:
-		known.Workflow, known.State = approval.Workflow, guard.StateChanged
+		known.Workflow, known.State = approval.Workflow, approvals.StateChanged
 	case request != nil:
 		known.Workflow = request.Workflow
 	case known.LastRun != nil && path != "":
@@ -66,7 +67,7 @@ func (sv *Service) Profile(path string) (*Profile, error) {
 		p.Review, known.State, p.Sources = review, review.State, review.Plan.Sources()
 		p.Grants, p.Watch = sv.parts.Guard.Uses(path, review.Grants), review.Unwatched(true)
 	} else if text, unread := os.ReadFile(path); unread == nil {
-		p.Fault, p.Sources = effect.AsFault(err, effect.KindSyntax), []guard.Source{{Name: filepath.Base(path), Text: text}}
+		p.Fault, p.Sources = effect.AsFault(err, effect.KindSyntax), []plans.SourceFile{{Name: filepath.Base(path), Text: text}}
 	} else {
 		p.Fault, known.State = effect.AsFault(err, effect.KindUsage), StateMissing
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 )
@@ -57,7 +58,7 @@ func (sv *Service) Stats(q stores.RunQuery) (*Stats, error) {
 	if err != nil {
 		return nil, err
 	}
-	ended = slices.DeleteFunc(ended, func(run stores.Run) bool { return run.Status == stores.StatusRunning || run.Mode == guard.ModeDry })
+	ended = slices.DeleteFunc(ended, func(run stores.Run) bool { return run.Status == stores.StatusRunning || run.Mode == replay.ModeDry })
 	byPath, failures := map[string][]stores.Run{}, map[[2]string]Failure{}
 	for _, run := range ended {
 		byPath[run.Path] = append(byPath[run.Path], run)

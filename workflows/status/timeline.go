@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
@@ -55,7 +56,7 @@ func (sv *Service) Timeline(id string) (*Timeline, error) {
 	t := &Timeline{Log: run, Length: max(end.Sub(run.StartedAt), 0)}
 	t.flatten(t.spansOf(records), 0)
 	dismissed, _ := sv.Dismissed(run.Path) // the inbox tells of a damaged one
-	t.Dismissed = slices.ContainsFunc(dismissed, func(r *guard.Request) bool { return r.Run == run.ID })
+	t.Dismissed = slices.ContainsFunc(dismissed, func(r *approvals.Request) bool { return r.Run == run.ID })
 	t.Pictures, _ = filepath.Glob(filepath.Join(sv.parts.Store.Folder(stores.AreaScreenshots, run.Path), run.ID+"-*.png")) // there may be none
 	for _, file := range run.Summary.Files {
 		path := file.Path

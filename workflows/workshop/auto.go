@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/plans"
 )
 
 // unread names what a skill would quote of a signal that no person has read, or returns "".
@@ -27,8 +27,8 @@ func (w *Workshop) unread(s *signal) string {
 }
 
 // shows reports whether a plan's items have an effect with exactly this wording.
-func shows(items []*guard.Item, call string) bool {
-	return slices.ContainsFunc(items, func(item *guard.Item) bool {
+func shows(items []*plans.Item, call string) bool {
+	return slices.ContainsFunc(items, func(item *plans.Item) bool {
 		return item.Call != "" && item.Label == call || shows(item.Children, call) || shows(item.Else, call)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -58,9 +59,9 @@ func (w *Workshop) traces(ctx context.Context) ([]*trace, error) {
 		case t == nil || r.Run != t.id:
 		case r.Kind == stores.KindOutcome:
 			t.acts = append(t.acts, act{r.Step, r.Call, r.Summary, r.Error})
-		case r.Kind == stores.KindRunStart && strings.HasPrefix(t.path, "/") && !slices.Contains([]string{guard.ModeDev, guard.ModeRepl, guard.ModeDirect}, r.Summary):
+		case r.Kind == stores.KindRunStart && strings.HasPrefix(t.path, "/") && !slices.Contains([]string{replay.ModeDev, replay.ModeRepl, replay.ModeDirect}, r.Summary):
 			t.seal, t.acts = detail.Seal, t.acts[:min(len(t.acts), maxActs)]
-			if detail.Approved() {
+			if replay.WasApproved(detail) {
 				t.approvedSeal = detail.Seal
 			}
 			slices.Reverse(t.acts)

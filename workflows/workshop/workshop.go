@@ -12,8 +12,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/scan"
 )
@@ -95,7 +96,7 @@ type Event struct {
 // Setup is what the Engine lends to a Workshop.
 type Setup struct {
 	Store *stores.Store
-	Guard *guard.Guard
+	Guard *runner.Guard
 	Now   func() time.Time
 	// Agent owns the proposals, and Skills is its folder.
 	Agent, Skills string
@@ -106,7 +107,7 @@ type Setup struct {
 	Check func(dir string, files []string) ([]effect.Problem, error)
 	Test  func(ctx context.Context, dir, file string) ([]*effect.Fault, error)
 	// Plan reads the workflow at a canonical path.
-	Plan func(path string) (*guard.Plan, error)
+	Plan func(path string) (*plans.Plan, error)
 	// Ask decodes the model's answer, which fits the JSON Schema. It is nil if no model is set.
 	Ask func(ctx context.Context, workflow, system, prompt, schema string, answer any) error
 	// UseModel is the person's leave to ask the model unattended, and about runs.

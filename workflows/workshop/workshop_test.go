@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/stores/documents"
 )
@@ -25,7 +25,7 @@ func open(t testing.TB, home string) *Workshop {
 	store, err := stores.Open(filepath.Join(home, "data"))
 	must(t, err)
 	w, err := New(Setup{
-		Store: store, Guard: guard.New(store, guard.Settings{Now: time.Now, Environ: []string{"HOME=" + home}}), Now: time.Now,
+		Store: store, Guard: runner.New(store, runner.Settings{Now: time.Now, Environ: []string{"HOME=" + home}}), Now: time.Now,
 		Agent: DefaultAgent, Skills: filepath.Join(home, "skills"), Lock: filepath.Join(home, "lock"), Mode: ModePropose,
 	})
 	must(t, err)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -34,7 +36,7 @@ func (c *approveCmd) Run(s *session, engine *workflows.Engine) error {
 	if many == (c.Workflow != "") || many && (c.Seal != "" || len(c.Input) > 0) {
 		return effect.Faultf(effect.KindUsage, "give either a workflow, or --expiring or --changed").Hintf("see: wfa approve --help")
 	}
-	o := workflows.ApproveOptions{Inputs: c.inputs, Terms: guard.Terms{TTL: c.TTL.Duration, Seal: c.Seal, Yes: c.Yes, Force: c.Force}}
+	o := workflows.ApproveOptions{Inputs: c.inputs, Terms: runner.Terms{TTL: c.TTL.Duration, Seal: c.Seal, Yes: c.Yes, Force: c.Force}}
 	if c.MaxRuns != nil {
 		o.MaxRuns = new(int(*c.MaxRuns))
 	}
@@ -68,13 +70,13 @@ func (c *approveCmd) Run(s *session, engine *workflows.Engine) error {
 }
 
 // announce tells of a change to an approval.
-func (r reporting) announce(s *session, a *guard.Approval, news string) error {
+func (r reporting) announce(s *session, a *approvals.Approval, news string) error {
 	s.console.Sayf("%s %s", a.Workflow, news)
 	return r.report(s, a, func(term.Screen) string { return "" })
 }
 
 // approveMany shows the changes of several workflows on one screen, and asks once.
-func (c *approveCmd) approveMany(s *session, engine *workflows.Engine, terms guard.Terms) error {
+func (c *approveCmd) approveMany(s *session, engine *workflows.Engine, terms runner.Terms) error {
 	reviews, failed := c.due(s, engine)
 	if len(reviews) == 0 && failed == nil {
 		s.console.Sayf("nothing needs approval")
@@ -84,7 +86,7 @@ func (c *approveCmd) approveMany(s *session, engine *workflows.Engine, terms gua
 			return err
 		}
 	}
-	approvals := []*guard.Approval{}
+	approvals := []*approvals.Approval{}
 	for _, shown := range reviews {
 		approval, err := engine.ApproveShown(s.ctx, shown.Plan.Path, shown.Fingerprint(), terms)
 		if err != nil {
@@ -101,14 +103,14 @@ func (c *approveCmd) approveMany(s *session, engine *workflows.Engine, terms gua
 }
 
 // due reviews and shows the workflows that the flags pick. The error is for those that cannot be reviewed.
-func (c *approveCmd) due(s *session, engine *workflows.Engine) (reviews []*guard.Review, failed error) {
+func (c *approveCmd) due(s *session, engine *workflows.Engine) (reviews []*approvals.Review, failed error) {
 	list, err := engine.Status().List()
 	if err != nil {
 		return nil, err
 	}
 	screen := s.console.Err
 	for _, known := range list {
-		if wanted := c.Expiring && known.Ending || c.Changed && known.State == guard.StateChanged; !wanted {
+		if wanted := c.Expiring && known.Ending || c.Changed && known.State == approvals.StateChanged; !wanted {
 			continue
 		}
 		profile, err := engine.Status().Profile(known.Path)
@@ -152,7 +154,7 @@ func (c *revokeCmd) Run(s *session, engine *workflows.Engine) error {
 }
 
 // announceUnless tells of a change that has to reach clusters too. With an error, it may have been made here alone.
-func (r reporting) announceUnless(err error, s *session, a *guard.Approval, news string) error {
+func (r reporting) announceUnless(err error, s *session, a *approvals.Approval, news string) error {
 	if err == nil {
 		return r.announce(s, a, news)
 	}

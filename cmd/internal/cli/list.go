@@ -4,7 +4,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -39,7 +39,7 @@ func (c *listCmd) Run(s *session, engine *workflows.Engine) error {
 		waiting := ""
 		for _, known := range list {
 			state, terms, last := term.Cell{Text: string(known.State), Style: term.Yellow}, "", term.Cell{}
-			if known.State == guard.StateApproved {
+			if known.State == approvals.StateApproved {
 				state.Style = term.Green
 			}
 			if a := known.Approval; a != nil && !a.Revoked {

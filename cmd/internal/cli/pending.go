@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -49,7 +49,7 @@ func (c *pendingCmd) Run(s *session, engine *workflows.Engine) error {
 	}
 	list, none := engine.Pending, "nothing waits for a person"
 	if c.Dismissed {
-		list, none = func() ([]*guard.Request, error) { return engine.Status().Dismissed("") }, "nothing is dismissed"
+		list, none = func() ([]*approvals.Request, error) { return engine.Status().Dismissed("") }, "nothing is dismissed"
 	}
 	requests, err := list()
 	if err != nil {
@@ -81,7 +81,7 @@ func (c *pendingCmd) Run(s *session, engine *workflows.Engine) error {
 // pointAtParked names the runs of a workflow that can now go on.
 func (s *session) pointAtParked(path string) {
 	requests, _ := s.engine.Pending() // the approval stands all the same
-	for _, r := range slices.DeleteFunc(requests, func(r *guard.Request) bool { return r.Path != path || r.Waits != guard.WaitResume }) {
+	for _, r := range slices.DeleteFunc(requests, func(r *approvals.Request) bool { return r.Path != path || r.Waits != approvals.WaitResume }) {
 		s.console.Sayf("run %s was waiting for this; %s", r.Run, r.Hint)
 	}
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/workflow-automator/wfa/cmd/internal/term"
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -70,7 +71,7 @@ func (c *undoCmd) Run(s *session) error {
 	if err != nil {
 		return err
 	}
-	agree := func(list []guard.Reversal) error {
+	agree := func(list []runner.Reversal) error {
 		s.console.Say(s.console.Err.Reversals(list, "Will", "Cannot") + "\n")
 		return s.confirm("undo run "+c.ID, c.Yes)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -56,7 +57,7 @@ func failedRuns(engine *workflows.Engine, runOrName string) ([]string, error) {
 }
 
 // runsAmong returns the runs of a workflow's requests or, if the word names no workflow, the word itself.
-func runsAmong(engine *workflows.Engine, requests []*guard.Request, runOrName, kind string) (ids []string, err error) {
+func runsAmong(engine *workflows.Engine, requests []*approvals.Request, runOrName, kind string) (ids []string, err error) {
 	path, _ := engine.Locate(runOrName) // it may be a run
 	for _, r := range requests {
 		if r.Path == path {

@@ -4,6 +4,7 @@ import (
 	"github.com/workflow-automator/wfa/cmd/internal/term"
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -63,7 +64,7 @@ func (c watching) watch(s *session, start func(observe func(guard.Event)) (*work
 	started, quiet := false, false
 	run, err := start(func(e guard.Event) {
 		if e.Kind == guard.EventRunStarted {
-			started, quiet = true, c.Quiet && e.Text != guard.ModeSupervised
+			started, quiet = true, c.Quiet && e.Text != replay.ModeSupervised
 		}
 		if !quiet || e.Kind == guard.EventWarning || e.Kind == guard.EventNotice {
 			watcher.Observe(e)

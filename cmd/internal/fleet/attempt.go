@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -114,7 +114,7 @@ func (k *attemptStore) Changing(ctx context.Context) error {
 	return persist(ctx, k.beat)
 }
 
-func (k *attemptStore) ledger(ctx context.Context, a *guard.Approval) (l ledger, err error) {
+func (k *attemptStore) ledger(ctx context.Context, a *approvals.Approval) (l ledger, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		return ask(ctx, k.client, ledgerID(a.Workflow), &l)
 	})
@@ -122,17 +122,17 @@ func (k *attemptStore) ledger(ctx context.Context, a *guard.Approval) (l ledger,
 }
 
 // Standing asks the workflow's ledger.
-func (k *attemptStore) Standing(ctx context.Context, a *guard.Approval) (guard.Values, time.Time, error) {
+func (k *attemptStore) Standing(ctx context.Context, a *approvals.Approval) (approvals.Values, time.Time, error) {
 	l, err := k.ledger(ctx, a)
 	return l.State, l.Revoked, err
 }
 
-func charge(a *guard.Approval, tokens int64) change {
+func charge(a *approvals.Approval, tokens int64) change {
 	return change{Approval: a.At.UnixNano(), Budget: &budget{Left: a.MaxRuns - a.Runs, Expires: a.Expires}, Tokens: tokens}
 }
 
 // Meter counts in the workflow's ledger.
-func (k *attemptStore) Meter(ctx context.Context, a *guard.Approval, tokens int64) (int64, error) {
+func (k *attemptStore) Meter(ctx context.Context, a *approvals.Approval, tokens int64) (int64, error) {
 	if tokens == 0 {
 		l, err := k.ledger(ctx, a)
 		return l.Budgets[a.At.UnixNano()].Tokens, err
@@ -142,14 +142,14 @@ func (k *attemptStore) Meter(ctx context.Context, a *guard.Approval, tokens int6
 }
 
 // Spend uses the run's id as that of the update, so that a second attempt is not charged again.
-func (k *attemptStore) Spend(ctx context.Context, a *guard.Approval) (bool, error) {
+func (k *attemptStore) Spend(ctx context.Context, a *approvals.Approval) (bool, error) {
 	r, err := k.update(ctx, a, k.id, charge(a, 0))
 	return r.Taken, err
 }
 
 // Keep commits to the state in the workflow's ledger.
-func (k *attemptStore) Keep(ctx context.Context, a *guard.Approval, seen, changes guard.Values) error {
-	c := change{Set: guard.Values{}, Seen: map[string]string{}}
+func (k *attemptStore) Keep(ctx context.Context, a *approvals.Approval, seen, changes approvals.Values) error {
+	c := change{Set: approvals.Values{}, Seen: map[string]string{}}
 	for key, value := range seen {
 		c.Seen[key] = fingerprint(value)
 	}
@@ -171,7 +171,7 @@ func (k *attemptStore) Keep(ctx context.Context, a *guard.Approval, seen, change
 	return err
 }
 
-func (k *attemptStore) update(ctx context.Context, a *guard.Approval, id string, c change) (r receipt, err error) {
+func (k *attemptStore) update(ctx context.Context, a *approvals.Approval, id string, c change) (r receipt, err error) {
 	err = persist(ctx, func(ctx context.Context) error {
 		start := client.StartWorkflowOptions{ID: ledgerID(a.Workflow), TaskQueue: homeQueue, WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING}
 		handle, err := k.client.UpdateWithStartWorkflow(ctx, client.UpdateWithStartWorkflowOptions{

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -49,9 +50,9 @@ func newID(workflow string) string { return idPrefix(workflow) + strings.ToLower
 
 // job is a run that is to be made. A worker believes only its bundle about what may be done.
 type job struct {
-	Workflow string         `json:"workflow"`
-	Bundle   *guard.Bundle  `json:"bundle"`
-	Inputs   map[string]any `json:"inputs,omitempty"`
+	Workflow string            `json:"workflow"`
+	Bundle   *approvals.Bundle `json:"bundle"`
+	Inputs   map[string]any    `json:"inputs,omitempty"`
 	// Entry is the timetable's entry that started it, or 0.
 	Entry int    `json:"entry,omitempty"`
 	Queue string `json:"queue"`

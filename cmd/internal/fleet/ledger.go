@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -30,7 +30,7 @@ func historyFull(ctx workflow.Context) bool {
 // ledger is what all workers must agree on about one workflow.
 type ledger struct {
 	// State is nil until it is seeded or first changed.
-	State guard.Values `json:"state"`
+	State approvals.Values `json:"state"`
 	// Revoked voids the approvals that were given up to that time.
 	Revoked time.Time `json:"revoked,omitzero"`
 	// Budgets are by the time of their approval, in Unix nanoseconds.
@@ -47,17 +47,17 @@ type budget struct {
 
 // notice is a signal to a ledger, which needs no worker to be up.
 type notice struct {
-	Revoked time.Time    `json:"revoked,omitzero"`
-	Seed    guard.Values `json:"seed,omitempty"`
+	Revoked time.Time        `json:"revoked,omitzero"`
+	Seed    approvals.Values `json:"seed,omitempty"`
 }
 
 // change is an update of a ledger: it takes Tokens or else a run from the Budget of an Approval, or without that changes the state.
 type change struct {
-	Approval int64        `json:"approval,omitempty"`
-	Budget   *budget      `json:"budget,omitempty"`
-	Tokens   int64        `json:"tokens,omitempty"`
-	Set      guard.Values `json:"set,omitempty"`
-	Remove   []string     `json:"remove,omitempty"`
+	Approval int64            `json:"approval,omitempty"`
+	Budget   *budget          `json:"budget,omitempty"`
+	Tokens   int64            `json:"tokens,omitempty"`
+	Set      approvals.Values `json:"set,omitempty"`
+	Remove   []string         `json:"remove,omitempty"`
 	// Seen has the fingerprint of each value that the run used.
 	Seen map[string]string `json:"seen,omitempty"`
 }
@@ -81,8 +81,8 @@ func (l *ledger) stale(c change) error {
 	return nil
 }
 
-func (l *ledger) stateAfter(c change) guard.Values {
-	state := guard.Values{}
+func (l *ledger) stateAfter(c change) approvals.Values {
+	state := approvals.Values{}
 	maps.Copy(state, l.State)
 	maps.Copy(state, c.Set)
 	for _, key := range c.Remove {

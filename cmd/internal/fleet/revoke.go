@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -73,7 +73,7 @@ func (recallCmd) Help() string {
 }
 
 func (recallCmd) Run(s *session) error {
-	var sent guard.Copy
+	var sent approvals.Copy
 	if err := json.NewDecoder(s.console.In).Decode(&sent); err != nil || sent.Workflow == "" || sent.Revoked.IsZero() {
 		return effect.Faultf(effect.KindUsage, "stdin holds no revocation").Hintf("revoke a workflow with: wfa revoke NAME")
 	}
@@ -84,7 +84,7 @@ func (recallCmd) Run(s *session) error {
 	return err
 }
 
-func recall(ctx context.Context, to settings, sent guard.Copy) error {
+func recall(ctx context.Context, to settings, sent approvals.Copy) error {
 	ctx, done := context.WithTimeout(ctx, 2*callTimeout)
 	defer done()
 	noted := sent.Cluster.Name != ""

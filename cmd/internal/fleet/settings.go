@@ -14,7 +14,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -88,10 +88,10 @@ func (s settings) connect(ctx context.Context, logs slog.Handler) (cluster, erro
 }
 
 // cluster describes where the settings lead, in a way that holds from any folder and any environment.
-func (s settings) cluster() (guard.Cluster, error) {
+func (s settings) cluster() (approvals.Cluster, error) {
 	options, err := s.options()
 	if err != nil {
-		return guard.Cluster{}, err
+		return approvals.Cluster{}, err
 	}
 	kept := settings{fileVar: envconfig.DefaultConfigFilePath()}
 	for name, value := range s {
@@ -103,12 +103,12 @@ func (s settings) cluster() (guard.Cluster, error) {
 	}
 	kept[addressVar], kept[namespaceVar] = options.HostPort, options.Namespace
 	program, _ := os.Executable() // without it, wfa looks for wfa-worker
-	return guard.Cluster{Name: options.HostPort + "/" + options.Namespace, Program: program, Settings: kept}, nil
+	return approvals.Cluster{Name: options.HostPort + "/" + options.Namespace, Program: program, Settings: kept}, nil
 }
 
 // towards returns the settings for a cluster that was noted earlier. Its credentials were not stored, so
 // they come from s, unless s is meant for another cluster.
-func (s settings) towards(to guard.Cluster) settings {
+func (s settings) towards(to approvals.Cluster) settings {
 	there := settings(maps.Clone(to.Settings))
 	elsewhere := func(name string) bool { return s[name] != "" && s[name] != there[name] }
 	if elsewhere(addressVar) || s[addressVar] == "" && elsewhere(profileVar) {

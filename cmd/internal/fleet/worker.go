@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
@@ -30,7 +31,7 @@ type server struct {
 	client  client.Client
 	engine  *workflows.Engine
 	name    string
-	trusted []guard.Key
+	trusted []approvals.Key
 	// slots has room for the runs that may go at once, from both queues.
 	slots chan struct{}
 	log   func(format string, args ...any)
@@ -114,7 +115,7 @@ func (s *server) make(ctx context.Context, j job, k *attemptStore, before progre
 	if j.Follows != nil {
 		o.place, options.Follows = *j.Follows, j.Follows.Run
 	}
-	arrival, err := s.engine.Bundles().Unpack(cmp.Or(j.Bundle, &guard.Bundle{}), s.trusted)
+	arrival, err := s.engine.Bundles().Unpack(cmp.Or(j.Bundle, &approvals.Bundle{}), s.trusted)
 	switch {
 	case before.Changed && (err != nil || !arrival.Idempotent || j.Follows != nil):
 		o.place = before.place

@@ -3,7 +3,7 @@ package fleet
 import (
 	"cmp"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 )
 
@@ -22,9 +22,9 @@ func (keyCmd) Run(s *session) error {
 }
 
 type serveCmd struct {
-	Trust       []guard.Key `required:"" env:"WFA_TRUST" placeholder:"KEY" help:"An approver's key, from 'wfa-worker key'. Repeat it for more."`
-	Queue       string      `default:"default" help:"The queue to take runs from."`
-	Concurrency int         `default:"4" help:"How many runs may go at once."`
+	Trust       []approvals.Key `required:"" env:"WFA_TRUST" placeholder:"KEY" help:"An approver's key, from 'wfa-worker key'. Repeat it for more."`
+	Queue       string          `default:"default" help:"The queue to take runs from."`
+	Concurrency int             `default:"4" help:"How many runs may go at once."`
 }
 
 func (serveCmd) Help() string {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/workflows/bundle"
 )
 
@@ -44,7 +44,7 @@ func (c *planCmd) Run(s *session) error {
 	plan, out := review.Plan, s.console.Out
 	stays := plan.Stays(review.Grants)
 	return s.report(struct {
-		*guard.Plan
+		*plans.Plan
 		Stays []string `json:"stays_on_one_worker"`
 	}{plan, stays}, out.Plan(plan, review.Grants)+staying(out, stays))
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -61,7 +62,7 @@ func (s *server) newest(a runsArgs) ([]stores.Run, error) {
 	for limit := recentRuns; ; limit *= 10 {
 		runs, err := s.engine.Runs(stores.RunQuery{Workflow: a.Name, Status: a.Status, Limit: limit})
 		all := len(runs) < limit
-		runs = slices.DeleteFunc(runs, func(run stores.Run) bool { return run.Mode == guard.ModeDirect && a.Name == "" })
+		runs = slices.DeleteFunc(runs, func(run stores.Run) bool { return run.Mode == replay.ModeDirect && a.Name == "" })
 		if all || len(runs) >= recentRuns {
 			return runs[:min(len(runs), recentRuns)], err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/workflow-automator/wfa/cmd/internal/term"
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/workflows/schedules"
 )
 
@@ -76,13 +77,13 @@ func (t setting) options(ctx context.Context, person guard.Approver, when string
 	o := schedules.Options{When: when, Zone: t.Timezone, Notify: t.Notify, Inputs: typed(inputs)}
 	o.Agree = func(p schedules.Proposal) error {
 		if person == nil {
-			command := "wfa schedule add " + guard.Quote(p.Path)
+			command := "wfa schedule add " + policy.Quote(p.Path)
 			if p.Changes != 0 {
-				command = "wfa schedule change " + guard.Quote(p.Path+"#"+strconv.Itoa(p.Changes))
+				command = "wfa schedule change " + policy.Quote(p.Path+"#"+strconv.Itoa(p.Changes))
 			}
 			for _, word := range [][2]string{{" ", when}, {" --tz ", t.Timezone}, {" --notify ", t.Notify}} {
 				if word[1] != "" {
-					command += word[0] + guard.Quote(word[1])
+					command += word[0] + policy.Quote(word[1])
 				}
 			}
 			stop := effect.Faultf(effect.KindWaiting, "a person must agree to run %s on this schedule: %s", p.Workflow, p.Meaning)

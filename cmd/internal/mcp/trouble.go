@@ -8,6 +8,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // trouble tells an agent what went wrong, and whose turn it is.
@@ -58,7 +59,7 @@ func typed(inputs map[string]any) map[string]string {
 
 func inputFlags(inputs map[string]string) (flags string) {
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		flags += " -i " + guard.Quote(name+"="+inputs[name])
+		flags += " -i " + policy.Quote(name+"="+inputs[name])
 	}
 	return flags
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/agent"
 )
@@ -127,8 +129,8 @@ func (s *server) plan(_ context.Context, _ guard.Approver, a runArgs) (any, erro
 		return nil, err
 	}
 	return struct {
-		*guard.Plan
-		Approval *guard.Review `json:"approval"`
+		*plans.Plan
+		Approval *approvals.Review `json:"approval"`
 	}{review.Plan, review}, nil
 }
 

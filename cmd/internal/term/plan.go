@@ -7,13 +7,15 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/notify"
 )
 
 // Plan writes what a workflow would do, and what grants would allow it.
-func (s Screen) Plan(p *guard.Plan, grants guard.Grants) string {
+func (s Screen) Plan(p *plans.Plan, grants policy.Grants) string {
 	var b strings.Builder
 	name := Line(p.Workflow)
 	b.WriteString(s.Paint(Bold, name) + strings.Repeat(" ", max(2, 50-runewidth.StringWidth(name))) + s.Paint(Dim, "sha256 "+p.Seal[:16]) + "\n")
@@ -38,7 +40,7 @@ func (s Screen) Plan(p *guard.Plan, grants guard.Grants) string {
 			b.WriteString(s.Field("Enforced", c.Enforced...) + s.Field("Gaps", c.Gaps...))
 		}
 	}
-	style := map[string]Style{guard.RiskLow: Green, guard.RiskMedium: Yellow, guard.RiskHigh: Red}[p.Risk.Level]
+	style := map[string]Style{plans.RiskLow: Green, plans.RiskMedium: Yellow, plans.RiskHigh: Red}[p.Risk.Level]
 	b.WriteString(strings.Replace(s.Field("Risk", p.Risk.String()), p.Risk.Level, s.Paint(style, p.Risk.Level), 1) + "\n")
 
 	column := 0
@@ -59,11 +61,11 @@ func (s Screen) Plan(p *guard.Plan, grants guard.Grants) string {
 	return b.String()
 }
 
-func (s Screen) grants(grants guard.Grants) string {
+func (s Screen) grants(grants policy.Grants) string {
 	var sites, secrets, others []string
 	for _, g := range grants {
 		switch g.Kind {
-		case guard.GrantSite, guard.GrantHost:
+		case policy.GrantSite, policy.GrantHost:
 			site := g.Value
 			if g.Value == "*" {
 				site = "* (GET and HEAD to any public host)"
@@ -71,21 +73,21 @@ func (s Screen) grants(grants guard.Grants) string {
 			if !slices.Contains(sites, site) {
 				sites = append(sites, site)
 			}
-		case guard.GrantSecret:
+		case policy.GrantSecret:
 			secrets = append(secrets, fmt.Sprintf("%q goes to %s", g.Value, g.To))
-		case guard.GrantCommand, guard.GrantRead, guard.GrantWrite, notify.Use:
+		case policy.GrantCommand, policy.GrantRead, policy.GrantWrite, notify.Use:
 		default:
 			others = append(others, g.String())
 		}
 	}
 	list := func(kind string) string { return strings.Join(grants.Values(kind), ", ") }
-	return s.Field("Commands", grants.Values(guard.GrantCommand)...) + s.Field("Sites", strings.Join(sites, ", ")) +
-		s.Field("Reads", list(guard.GrantRead)) + s.Field("Writes", list(guard.GrantWrite)) +
+	return s.Field("Commands", grants.Values(policy.GrantCommand)...) + s.Field("Sites", strings.Join(sites, ", ")) +
+		s.Field("Reads", list(policy.GrantRead)) + s.Field("Writes", list(policy.GrantWrite)) +
 		s.Field("Channels", list(notify.Use)) + s.Field("Secrets", secrets...) + s.Field("May also", others...)
 }
 
 // stage writes an item with its number if it has one.
-func (s Screen) stage(b *strings.Builder, item *guard.Item, margin string, column int) {
+func (s Screen) stage(b *strings.Builder, item *plans.Item, margin string, column int) {
 	lead := margin
 	if item.Numbered() {
 		number := fmt.Sprintf("%3d  ", item.Number)
@@ -95,7 +97,7 @@ func (s Screen) stage(b *strings.Builder, item *guard.Item, margin string, colum
 }
 
 // item writes lead before the item's first line, and margin before the others.
-func (s Screen) item(b *strings.Builder, item *guard.Item, lead, margin string, column int) {
+func (s Screen) item(b *strings.Builder, item *plans.Item, lead, margin string, column int) {
 	label, inner := Line(item.Label), margin+"  "
 	switch item.Kind {
 	case effect.NodeEffect:
@@ -116,7 +118,7 @@ func (s Screen) item(b *strings.Builder, item *guard.Item, lead, margin string, 
 		label = s.Paint(Cyan, "in parallel, "+label)
 	}
 	b.WriteString(lead + label + "\n")
-	children := func(items []*guard.Item) {
+	children := func(items []*plans.Item) {
 		for _, child := range items {
 			s.stage(b, child, inner, column-2)
 		}
@@ -128,14 +130,14 @@ func (s Screen) item(b *strings.Builder, item *guard.Item, lead, margin string, 
 	children(item.Else)
 }
 
-func (s Screen) remarks(b *strings.Builder, item *guard.Item, margin string) {
+func (s Screen) remarks(b *strings.Builder, item *plans.Item, margin string) {
 	remark := func(style Style, text string) { b.WriteString(margin + s.Paint(style, "↳ "+Line(text)) + "\n") }
 	switch item.Verdict {
-	case guard.VerdictConfirm:
+	case policy.VerdictConfirm:
 		remark(Yellow, fmt.Sprintf("needs CONFIRM, so it cannot run unattended: %s (rule %s)", item.Reason, item.Rule))
-	case guard.VerdictDeny:
+	case policy.VerdictDeny:
 		remark(Red, fmt.Sprintf("will be refused: %s (rule %s)", item.Reason, item.Rule))
-	case guard.VerdictInvalid:
+	case policy.VerdictInvalid:
 		remark(Red, "will fail: "+item.Reason)
 	}
 	if item.Hint != "" {
@@ -150,7 +152,7 @@ func (s Screen) remarks(b *strings.Builder, item *guard.Item, margin string) {
 }
 
 // Review writes a plan with what has changed since it was approved.
-func (s Screen) Review(r *guard.Review) string {
+func (s Screen) Review(r *approvals.Review) string {
 	text := s.Plan(r.Plan, r.Grants)
 	if changes := s.Changes(r); changes != "" {
 		text += "\n" + changes
@@ -159,7 +161,7 @@ func (s Screen) Review(r *guard.Review) string {
 }
 
 // Changes writes why a workflow needs approval again, with the source diff and the permission diff.
-func (s Screen) Changes(r *guard.Review) string {
+func (s Screen) Changes(r *approvals.Review) string {
 	var b strings.Builder
 	if situation := r.Situation(); situation != "" && r.Previous != nil {
 		b.WriteString(s.Paint(Yellow, Line(situation)) + "\n")

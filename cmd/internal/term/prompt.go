@@ -15,7 +15,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // Ask implements [guard.Approver].
@@ -221,7 +223,7 @@ func (s Screen) Background(q guard.Question) string {
 
 // offers says what each answer would grant.
 func (s Screen) offers(q guard.Question) (text string) {
-	for i, grants := range []guard.Grants{q.Grants, q.Wider} {
+	for i, grants := range []policy.Grants{q.Grants, q.Wider} {
 		lead := [...]string{`"yes" grants:   `, `"wider" grants: `}[i]
 		for _, grant := range grants.Strings() {
 			text += s.Paint(Dim, lead) + indent(grant, strings.Repeat(" ", len(lead)+2)) + "\n"
@@ -233,7 +235,7 @@ func (s Screen) offers(q guard.Question) (text string) {
 
 func (s Screen) terms(q guard.Question) string {
 	r := q.Review
-	if r.State == guard.StateApproved && q.Topic == guard.AskPlan || r.State == guard.StateSupervised && q.Topic == guard.AskPlan {
+	if r.State == approvals.StateApproved && q.Topic == guard.AskPlan || r.State == approvals.StateSupervised && q.Topic == guard.AskPlan {
 		return ""
 	}
 	text := "Once approved, it may run unattended for " + effect.FormatDuration(r.TTL)

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -20,7 +23,7 @@ func (s Screen) Summary(run *workflows.Run) string {
 		counts += fmt.Sprintf(", %d waiting", sum.Waiting)
 	}
 	text := fmt.Sprintf("%s %s   %s   %s", s.Mark(run.Status), s.Paint(Bold, Line(run.Workflow)), counts, Took(time.Duration(run.DurationMS)*time.Millisecond))
-	if run.Mode == guard.ModeDry {
+	if run.Mode == replay.ModeDry {
 		text += s.Paint(Yellow, "   dry run: nothing was changed")
 	}
 	var branches, files []string
@@ -41,10 +44,10 @@ func (s Screen) Summary(run *workflows.Run) string {
 	text += s.Field("Tokens", Tokens(sum.Tokens))
 	text += s.Reversals(run.Undo, "Undone", "Left")
 	text += s.Field("Outputs", Cut(string(run.Outputs[:min(len(run.Outputs), 2000)]), 400))
-	if routes := run.Routes; routes != nil && len(routes.Success) > 0 && run.Error == nil && run.Mode != guard.ModeDry && run.Mode != guard.ModeDev {
+	if routes := run.Routes; routes != nil && len(routes.Success) > 0 && run.Error == nil && run.Mode != replay.ModeDry && run.Mode != replay.ModeDev {
 		text += s.Field("Notify", strings.Join(routes.Success, ", ")+", on success")
 	}
-	if a := run.Approval; a != nil && run.Mode != guard.ModeDry && (run.Mode != guard.ModeHeadless || a.MaxRuns > 0 || a.MaxTokens > 0) {
+	if a := run.Approval; a != nil && run.Mode != replay.ModeDry && (run.Mode != replay.ModeHeadless || a.MaxRuns > 0 || a.MaxTokens > 0) {
 		text += s.Field("Approved", Terms(a))
 	}
 	if run.Status != stores.StatusSuccess {
@@ -58,7 +61,7 @@ func (s Screen) Summary(run *workflows.Run) string {
 }
 
 // Reversals lists what an undo does and what it leaves, under a label each. Only the first is cut short.
-func (s Screen) Reversals(list []guard.Reversal, does, leaves string) string {
+func (s Screen) Reversals(list []runner.Reversal, does, leaves string) string {
 	var done, left []string
 	for _, r := range list {
 		if r.Reason == "" {
@@ -82,7 +85,7 @@ func Tokens(t guard.Tokens) string {
 }
 
 // Terms says what is left of an approval.
-func Terms(a *guard.Approval) string {
+func Terms(a *approvals.Approval) string {
 	text := "until " + a.Expires.Local().Format("2 January")
 	if left := time.Until(a.Expires); left < 48*time.Hour && left > -48*time.Hour {
 		text += a.Expires.Local().Format(", 15:04")

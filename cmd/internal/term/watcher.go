@@ -9,6 +9,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -143,7 +144,7 @@ func (w *Watcher) heading(e guard.Event, title string) {
 	if e.Number > 0 {
 		title = w.screen.Paint(Dim, fmt.Sprintf("Step %d of %d  ", e.Number, e.Count)) + title
 	}
-	if w.mode == guard.ModeSupervised {
+	if w.mode == replay.ModeSupervised {
 		title = "\n" + title
 	}
 	w.say(strings.TrimRight(title, " "))
@@ -160,7 +161,7 @@ func (w *Watcher) stepEnded(e guard.Event) {
 	if w.open > 0 {
 		status = Line(e.Text) + " " + status
 	}
-	if w.mode == guard.ModeSupervised || e.Status != stores.StatusSuccess {
+	if w.mode == replay.ModeSupervised || e.Status != stores.StatusSuccess {
 		w.say(strings.Repeat("  ", e.Depth+1) + w.screen.Paint(StatusStyle(e.Status), status) + w.screen.Paint(Dim, " after "+Took(e.Duration)))
 	}
 }
@@ -240,7 +241,7 @@ func (w *Watcher) effectEnded(e guard.Event, margin string) {
 		line += Cut(Line(e.Text), 200) + "   "
 	}
 	w.say(line + w.screen.Paint(Dim, facts))
-	if w.open == 0 && w.mode == guard.ModeSupervised && w.effects == 1 && w.lines > shownLines {
+	if w.open == 0 && w.mode == replay.ModeSupervised && w.effects == 1 && w.lines > shownLines {
 		w.Close()
 	}
 }

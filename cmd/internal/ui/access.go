@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	policy  = "default-src 'none'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src "
-	maxForm = 1 << 20
+	contentPolicy = "default-src 'none'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; style-src "
+	maxForm       = 1 << 20
 	// cookieDays is how long a browser stays signed in.
 	cookieDays = 90
 )
@@ -27,7 +27,7 @@ const (
 func (s *Server) admit(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
-		h.Set("Content-Security-Policy", policy+"'self'")
+		h.Set("Content-Security-Policy", contentPolicy+"'self'")
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Referrer-Policy", "same-origin")
 		h.Set("Cross-Origin-Resource-Policy", "same-origin")
@@ -114,7 +114,7 @@ func (s *Server) ownOrigin(r *http.Request) bool {
 func (s *Server) signIn(w http.ResponseWriter, r *http.Request) {
 	style, _ := files.ReadFile("assets/style.css") // it is embedded
 	sum := sha256.Sum256(style)
-	w.Header().Set("Content-Security-Policy", policy+"'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+	w.Header().Set("Content-Security-Policy", contentPolicy+"'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
 	w.Header().Set("WWW-Authenticate", "Bearer")
 	to := within(r.URL)
 	if !looks(r) {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -84,7 +84,7 @@ func TestAnOldTabUndoesNoLaterDecision(t *testing.T) {
 	s.must(err)
 	fields.Set("seal", s.find(s.send(of("/workflow", path), nil), `name="seal" value="(\w+)"`))
 	s.want(409, "changed after you were shown", action, fields)
-	if state := s.state(path); state != guard.StateRevoked {
+	if state := s.state(path); state != approvals.StateRevoked {
 		t.Errorf("it is %s", state)
 	}
 }

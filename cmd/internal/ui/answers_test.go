@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/workshop"
@@ -47,7 +47,7 @@ func TestAnApprovalCountsOnlyForWhatWasShown(t *testing.T) {
 	s.write("job.lua", strings.Repeat(`shell.run("date") `, 30))
 	shown = s.find(s.want(200, "Type CONFIRM", of("/workflow", path), nil), reviewField)
 	s.want(409, "the risk is HIGH", approve, form("shown", shown, "typed", "confirm"))
-	if state := s.state(path); state != guard.StateChanged {
+	if state := s.state(path); state != approvals.StateChanged {
 		t.Fatalf("it is %s", state)
 	}
 	s.want(200, "Approved job, for", approve, form("shown", shown, "typed", "CONFIRM"))
@@ -64,7 +64,7 @@ func TestASchedulesProgramsAreFoundWhateverTheDashboardsPath(t *testing.T) {
 	s.must(err)
 	defer s.engine.Close()
 	path := s.approved("job", `workflow { schedule = "every 1 second" } shell.run{ "greet" }`)
-	if s.engine = own; s.state(path) != guard.StateApproved {
+	if s.engine = own; s.state(path) != approvals.StateApproved {
 		t.Errorf("the dashboard shows it as %s", s.state(path))
 	}
 	shown := s.find(s.want(200, "", of("/workflow", path), nil), reviewField)
@@ -195,7 +195,7 @@ func TestAFailedEventIsRunAgainOrDismissedInTheInbox(t *testing.T) {
 	s.approved("job", `workflow { on = { file = "inbox/*" } } print("read " .. fs.read(inputs.file) .. fs.read("rest"))`)
 	s.write("inbox/a.csv", "first")
 	s.write("inbox/b.csv", "second")
-	var failed []*guard.Request
+	var failed []*approvals.Request
 	s.until("both have failed", func() (done bool) {
 		s.must(s.engine.Tick(t.Context(), workflows.DaemonOptions{}))
 		failed, _ = s.engine.Pending()

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/workshop"
@@ -95,7 +95,7 @@ end)`)
 	s.write("go", "")
 	b.holds(`document.querySelector(".output").innerText.includes("finished") && document.querySelector("h1 .good")`)
 	b.holds(`document.querySelector(".output").innerText.includes("<img src=x") && !document.querySelector("main img")`)
-	if state := s.state(path); state != guard.StateApproved {
+	if state := s.state(path); state != approvals.StateApproved {
 		t.Fatalf("after a watched run it is %s", state)
 	}
 

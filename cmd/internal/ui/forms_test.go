@@ -13,7 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 )
@@ -65,7 +65,7 @@ func TestADoubleTapActsOnOneItem(t *testing.T) {
 	b.tapAgain(x, y)
 	b.must(chromedp.Do(b.ctx, chromedp.Reload()))
 	b.tapAgain(b.aim("Approve"))
-	if got := []guard.State{s.state(paths[1]), s.state(paths[2])}; !slices.Equal(got, []guard.State{guard.StateApproved, guard.StateChanged}) {
+	if got := []approvals.State{s.state(paths[1]), s.state(paths[2])}; !slices.Equal(got, []approvals.State{approvals.StateApproved, approvals.StateChanged}) {
 		t.Fatalf("the second and third are %q", got)
 	}
 
@@ -105,7 +105,7 @@ func TestWhatIsTypedReachesAWatchedRunAndItsApproval(t *testing.T) {
 		t.Helper()
 		s.rest()
 		p, err := s.engine.Status().Profile(path)
-		if s.must(err); p.State != guard.StateApproved || p.Approval.Expires.Sub(p.Approval.At) != ttl || p.Approval.MaxRuns != runs || p.Approval.Runs != 0 {
+		if s.must(err); p.State != approvals.StateApproved || p.Approval.Expires.Sub(p.Approval.At) != ttl || p.Approval.MaxRuns != runs || p.Approval.Runs != 0 {
 			t.Fatalf("it is %s: %+v", p.State, p.Approval)
 		}
 	}
@@ -184,7 +184,7 @@ func TestWhatAnotherPortReceivesCannotAct(t *testing.T) {
 			}
 		}
 	}
-	if strings.Contains(seen, s.door.Token()) || s.state(path) != guard.StateChanged {
+	if strings.Contains(seen, s.door.Token()) || s.state(path) != approvals.StateChanged {
 		t.Fatal("the cookie was enough")
 	}
 

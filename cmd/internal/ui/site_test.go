@@ -15,7 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows"
 	"github.com/workflow-automator/wfa/workflows/door"
@@ -127,7 +128,7 @@ func (s *site) approved(name, source string) string {
 	path := s.write(name+".lua", source)
 	plan, err := s.engine.Plan(path, nil)
 	s.must(err)
-	_, _, err = s.engine.Approve(s.Context(), path, workflows.ApproveOptions{Terms: guard.Terms{Seal: plan.Seal, Yes: true, Force: true}})
+	_, _, err = s.engine.Approve(s.Context(), path, workflows.ApproveOptions{Terms: runner.Terms{Seal: plan.Seal, Yes: true, Force: true}})
 	s.must(err)
 	return path
 }
@@ -141,7 +142,7 @@ func (s *site) run(path, status string) *workflows.Run {
 	return run
 }
 
-func (s *site) state(path string) guard.State {
+func (s *site) state(path string) approvals.State {
 	p, err := s.engine.Status().Profile(path)
 	s.must(err)
 	return p.State

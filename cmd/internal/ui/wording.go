@@ -13,7 +13,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/workflow-automator/wfa/cmd/internal/term"
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/status"
@@ -40,7 +40,7 @@ func helpers() template.FuncMap {
 func short(id string) string { return id[strings.LastIndex(id, "-")+1:] }
 
 // waiting names a parked run or a failed event.
-func waiting(r *guard.Request) string {
+func waiting(r *approvals.Request) string {
 	return fmt.Sprintf("run %s of %s (%s).", short(r.Run), r.Workflow, effect.Brief(r.Reason))
 }
 
@@ -73,7 +73,7 @@ func tone(word any) string {
 }
 
 // left says what remains of an approval.
-func left(a *guard.Approval) string {
+func left(a *approvals.Approval) string {
 	if a == nil || a.Revoked {
 		return "none"
 	}

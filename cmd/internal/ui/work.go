@@ -13,7 +13,11 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows"
 )
 
@@ -34,7 +38,7 @@ type order struct {
 	Confirm       guard.Answer
 	// Shown and Terms are as in [workflows.RunOptions].
 	Shown string
-	Terms *guard.Terms
+	Terms *runner.Terms
 	// PATH, if set, stands in for the dashboard's.
 	PATH string
 }
@@ -57,10 +61,10 @@ type news struct {
 type ask struct {
 	ID string
 	guard.Question
-	Plan        *guard.Plan
-	Allowed     guard.Grants
+	Plan        *plans.Plan
+	Allowed     policy.Grants
 	Permissions []string
-	Reversals   []guard.Reversal
+	Reversals   []runner.Reversal
 	// Lasts and MaxRuns are the terms of the approval that a yes leads to, if it leads to one.
 	Lasts   time.Duration
 	MaxRuns int
@@ -119,7 +123,7 @@ func (w *worker) carryOut(ctx context.Context, o order) (*workflows.Run, error) 
 	case verbRetry:
 		return engine.Retry(ctx, o.Subject, workflows.RetryOptions{Latest: true, Observe: observe})
 	case verbUndo:
-		return engine.Undo(ctx, o.Subject, workflows.UndoOptions{ResumeOptions: follow, Agree: func(list []guard.Reversal) error {
+		return engine.Undo(ctx, o.Subject, workflows.UndoOptions{ResumeOptions: follow, Agree: func(list []runner.Reversal) error {
 			answer, err := w.put(ctx, &ask{Reversals: list, Question: guard.Question{Prompt: "Undo this run?", Choices: []guard.Answer{guard.Yes, guard.No}}})
 			if answer != guard.Yes {
 				return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing was changed"))
@@ -138,7 +142,7 @@ func (w *worker) Ask(ctx context.Context, q guard.Question) (guard.Answer, error
 	a := &ask{Question: q}
 	if r := q.Review; r != nil {
 		a.Plan, a.Allowed, a.Permissions = r.Plan, r.Grants, r.PermissionDiff()
-		if r.State != guard.StateApproved && r.State != guard.StateSupervised {
+		if r.State != approvals.StateApproved && r.State != approvals.StateSupervised {
 			a.Lasts, a.MaxRuns = r.TTL, r.MaxRuns
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/status"
 )
 
@@ -79,8 +80,8 @@ func inputsOf(r *http.Request) map[string]any {
 }
 
 // termsOf reads the terms of a review's form, whichever of its buttons was pressed.
-func termsOf(r *http.Request) (terms guard.Terms, err error) {
-	terms = guard.Terms{Force: r.FormValue("typed") == string(guard.Confirm), Seal: r.FormValue("seal"), Drop: r.PostForm["drop"]}
+func termsOf(r *http.Request) (terms runner.Terms, err error) {
+	terms = runner.Terms{Force: r.FormValue("typed") == string(guard.Confirm), Seal: r.FormValue("seal"), Drop: r.PostForm["drop"]}
 	if ttl := strings.TrimSpace(r.FormValue("ttl")); ttl != "" {
 		if terms.TTL, err = effect.ParseDuration(ttl); err != nil || terms.TTL <= 0 {
 			return terms, effect.Faultf(effect.KindUsage, "%q is not a length of time", ttl).Hintf("write it as 12h, 30d or 2w")

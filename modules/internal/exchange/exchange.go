@@ -90,7 +90,7 @@ func Unanswered(ctx context.Context, host string, err error) *effect.Fault {
 	}
 	fault := effect.AsFault(err, effect.KindNetwork)
 	if fault.Kind == effect.KindNetwork {
-		fault.Message, fault.Passing = "no answer from "+host+": "+fault.Message, !guard.Lasting(err)
+		fault.Message, fault.Passing = "no answer from "+host+": "+fault.Message, !guard.IsPermanent(err)
 	}
 	return fault
 }

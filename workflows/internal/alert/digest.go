@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores/documents"
 )
@@ -22,14 +22,14 @@ func (sd *Sender) Digest(ctx context.Context) error {
 	if err != nil || len(sd.Channels.Channels) == 0 || now.Sub(own.NoticeAt) < 24*time.Hour {
 		return err
 	}
-	approvals, _, err := sd.Guard.Ledger()
+	approved, _, err := sd.Guard.Ledger()
 	if err != nil {
 		return err
 	}
-	var ending []*guard.Approval
+	var ending []*approvals.Approval
 	// The first line goes into the audit under no workflow, so it names none.
 	lines, fresh := []string{"These workflows stop running when their approvals end:"}, false
-	for _, a := range approvals {
+	for _, a := range approved {
 		if left := a.Expires.Sub(now); a.Revoked || left > expiryNotice || left < -expiryNotice {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
 // HeartbeatKind is the kind under which the monitor is granted.
@@ -33,7 +34,7 @@ func (b Heartbeat) Effect() (effect.Effect, error) {
 
 // Beat fetches the heartbeat's address if all is well. If not, it tells the monitor so, or else stays silent.
 func (sd *Sender) Beat(ctx context.Context, b Heartbeat) error {
-	return sd.Guard.System(ctx, "", "", guard.Grants{{Kind: HeartbeatKind, Value: "monitor"}}, func(ctx context.Context) error {
+	return sd.Guard.System(ctx, "", "", policy.Grants{{Kind: HeartbeatKind, Value: "monitor"}}, func(ctx context.Context) error {
 		_, err := guard.Do(ctx, b, b.fetch)
 		return err
 	})

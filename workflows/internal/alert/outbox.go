@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
@@ -184,9 +184,9 @@ func (state *alertState) advance(sent message, took int, now time.Time) {
 
 // Send sends a message of wfa's own, which may use any channel of the config.
 func (sd *Sender) Send(ctx context.Context, workflow, path string, m notify.Message) error {
-	grants := guard.Grants{{Kind: notify.Use, Value: notify.DefaultName}}
+	grants := policy.Grants{{Kind: notify.Use, Value: notify.DefaultName}}
 	for name := range sd.Channels.Channels {
-		grants = append(grants, guard.Grant{Kind: notify.Use, Value: name})
+		grants = append(grants, policy.Grant{Kind: notify.Use, Value: name})
 	}
 	return sd.Guard.System(ctx, workflow, path, grants, func(ctx context.Context) error { return notify.Send(ctx, sd.Channels, m) })
 }

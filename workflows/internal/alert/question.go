@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/modules/notify"
 )
 
@@ -60,12 +60,12 @@ func (sd *Sender) Answered(path string) error {
 
 // asks reports whether a run is parked at a question.
 func (sd *Sender) asks(path, run string) bool {
-	return sd.parkedFor(path, run, guard.WaitConfirm, guard.WaitQuestion)
+	return sd.parkedFor(path, run, approvals.WaitConfirm, approvals.WaitQuestion)
 }
 
-func (sd *Sender) parkedFor(path, run string, waits ...guard.Wait) bool {
+func (sd *Sender) parkedFor(path, run string, waits ...approvals.Wait) bool {
 	parked, _ := sd.Guard.Parked(path) // an alert goes out in any case
-	return slices.ContainsFunc(parked, func(r *guard.Request) bool { return r.Run == run && slices.Contains(waits, r.Waits) })
+	return slices.ContainsFunc(parked, func(r *approvals.Request) bool { return r.Run == run && slices.Contains(waits, r.Waits) })
 }
 
 // holdsOthers reports whether a parked run of the subject keeps later ones from starting.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
@@ -59,7 +59,7 @@ func (sd *Sender) Report(ctx context.Context, s Subject, run *runlog.Log) error 
 			if what, tell = "needs an answer", sd.ask; s.holdsOthers() {
 				remedy = "Until then, no other run of " + s.Workflow + " starts by itself."
 			}
-		case s.holdsOthers() && sd.parkedFor(s.Path, run.ID, guard.WaitGrant):
+		case s.holdsOthers() && sd.parkedFor(s.Path, run.ID, approvals.WaitGrant):
 			t.Kind, t.Holds = run.Status+" "+run.ID, true
 		}
 	case stores.StatusRefused:

@@ -10,7 +10,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -26,7 +26,7 @@ const entrySource = "#"
 // Sender sends the alerts of one store.
 type Sender struct {
 	Store      *stores.Store
-	Guard      *guard.Guard
+	Guard      *runner.Guard
 	Timetables *timetable.Store
 	Channels   notify.Settings
 	// Threshold is how many failures in a row raise an alert.

@@ -14,6 +14,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/stores/documents"
@@ -52,7 +54,7 @@ func newFixture(t *testing.T, chain ...workflow.Hop) *fixture {
 	f.check(err)
 	t.Cleanup(func() { db.Close() })
 	now := func() time.Time { return f.now }
-	g := guard.New(db, guard.Settings{Now: now, Kinds: notify.Module(&channels).Kinds})
+	g := runner.New(db, runner.Settings{Now: now, Kinds: notify.Module(&channels).Kinds})
 	f.url, f.Sender = server.URL, &alert.Sender{
 		Store: db, Guard: g, Timetables: &timetable.Store{DB: db, Guard: g, Now: now}, Channels: channels, Threshold: 1, Remind: time.Hour, Now: now,
 	}
@@ -255,9 +257,9 @@ func TestMissedRunsAreSentOnceADay(t *testing.T) {
 
 func TestAnApprovalThatEndsSoonIsNamedOnce(t *testing.T) {
 	f := newFixture(t)
-	plan, err := f.Guard.Plan(guard.Workflow{Name: "job", Path: f.subject.Path, Sources: []guard.Source{{Name: "job.lua"}}})
+	plan, err := f.Guard.Plan(plans.Workflow{Name: "job", Path: f.subject.Path, Sources: []plans.SourceFile{{Name: "job.lua"}}})
 	f.check(err)
-	_, _, err = f.Guard.Approve(t.Context(), plan, guard.Terms{TTL: 100 * time.Hour, Seal: plan.Seal, Yes: true}, nil)
+	_, _, err = f.Guard.Approve(t.Context(), plan, runner.Terms{TTL: 100 * time.Hour, Seal: plan.Seal, Yes: true}, nil)
 	f.check(err)
 	for _, want := range [][]string{nil, {"team: Approvals are about to expire"}, nil, nil} {
 		f.wait(24 * time.Hour)

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/modules/llm"
 )
 
@@ -35,7 +35,7 @@ type writer struct {
 	Guide, Model string
 	Ask          func(context.Context, llm.Question) (string, error)
 	// Check returns the plan of a version, or nil if it has none, and its problems.
-	Check func(source string) (*guard.Plan, []effect.Problem)
+	Check func(source string) (*plans.Plan, []effect.Problem)
 	// Mask hides secrets from the model. Original is the file that is being mended, if any.
 	Mask     func(string) string
 	Original string
@@ -46,7 +46,7 @@ type writer struct {
 }
 
 // Write returns the first version with no problem, or the last if that has only warnings.
-func (w writer) Write(ctx context.Context, prompt string) (string, *guard.Plan, error) {
+func (w writer) Write(ctx context.Context, prompt string) (string, *plans.Plan, error) {
 	q := llm.Question{System: effect.Plain(task + w.Guide), Model: effect.Plain(w.Model), Timeout: patience}
 	var problems []effect.Problem
 	for round := 1; ; round++ {
@@ -60,7 +60,7 @@ func (w writer) Write(ctx context.Context, prompt string) (string, *guard.Plan, 
 			return "", nil, err
 		}
 		source := w.unmask(strings.TrimRight(llm.Code(answer), " \r\n") + "\n")
-		var plan *guard.Plan
+		var plan *plans.Plan
 		plan, problems = w.Check(source)
 		if plan != nil && w.Restricted && !plan.Restricted {
 			fault := effect.Faultf(effect.KindSyntax, "the workflow is not in restricted mode").

@@ -14,8 +14,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/check"
@@ -38,14 +39,14 @@ type Fix struct {
 	// Diff is a unified diff, and empty if the model would change nothing.
 	Diff string `json:"diff"`
 	// Added is what the changed workflow would newly ask for.
-	Added guard.Grants `json:"added,omitempty"`
+	Added policy.Grants `json:"added,omitempty"`
 	// Edited is set if the workflow has changed since the run.
 	Edited bool `json:"edited,omitempty"`
 }
 
 // NewFile has the model write a workflow in restricted mode, saves it, and returns its plan.
 // The file must be new; if it is "", the workflow's name gives one. Nothing is run or approved.
-func NewFile(ctx context.Context, parts *engine.Parts, wish, file string, o Options) (*guard.Plan, error) {
+func NewFile(ctx context.Context, parts *engine.Parts, wish, file string, o Options) (*plans.Plan, error) {
 	if strings.TrimSpace(wish) == "" {
 		return nil, effect.Faultf(effect.KindUsage, "say what the workflow is to do").Hintf("for example: wfa author 'tell me when the disk is 90%% full'")
 	}
@@ -107,7 +108,7 @@ func ProposeFix(ctx context.Context, parts *engine.Parts, id, advice string, o O
 	w.Original = string(text)
 	// A file too broken to have a plan may well have been restricted.
 	w.Restricted = strings.Contains(string(text), "restricted_mode")
-	var before guard.Grants
+	var before policy.Grants
 	if plan, _ := w.Check(string(text)); plan != nil {
 		w.Restricted, before, fix.Edited = plan.Restricted, plan.Grants, run.Seal != "" && run.Seal != plan.Seal
 	}
@@ -121,8 +122,8 @@ func ProposeFix(ctx context.Context, parts *engine.Parts, id, advice string, o O
 	}
 	if strings.TrimSpace(source) != strings.TrimSpace(string(text)) {
 		_, fix.Diff, _ = strings.Cut(string(diff.Diff(fix.File, text, fix.File, []byte(source))), "\n")
-		fix.Added = slices.DeleteFunc(plan.Grants, func(g guard.Grant) bool {
-			return slices.ContainsFunc(before, func(old guard.Grant) bool { return old.String() == g.String() })
+		fix.Added = slices.DeleteFunc(plan.Grants, func(g policy.Grant) bool {
+			return slices.ContainsFunc(before, func(old policy.Grant) bool { return old.String() == g.String() })
 		})
 	}
 	return fix, nil
@@ -133,7 +134,7 @@ func newWriter(ctx context.Context, parts *engine.Parts, src workflow.Source, na
 	return writer{
 		Guide: manual.Guide(parts.Lua.Modules), Model: o.Model, Observe: o.Observe, Mask: scan.New(ctx, parts.Guard).Mask,
 		Ask: func(ctx context.Context, q llm.Question) (string, error) { return parts.AskModel(ctx, name, path, q) },
-		Check: func(source string) (*guard.Plan, []effect.Problem) {
+		Check: func(source string) (*plans.Plan, []effect.Problem) {
 			program, err := parts.Lua.Load(src.WithText(source))
 			if err != nil {
 				return nil, []effect.Problem{{Fault: effect.AsFault(err, effect.KindSyntax)}}
@@ -144,10 +145,10 @@ func newWriter(ctx context.Context, parts *engine.Parts, src workflow.Source, na
 				return nil, problems
 			}
 			if err = parts.AttachSchedule(plan); err == nil {
-				err = plan.Rider.Vet(nil)
+				err = plan.ScheduleApproval.Vet(nil)
 			}
 			if err != nil {
-				problems = append(problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax), Warning: plan.Rider != nil})
+				problems = append(problems, effect.Problem{Fault: effect.AsFault(err, effect.KindSyntax), Warning: plan.ScheduleApproval != nil})
 			}
 			return plan.Plan, problems
 		},

@@ -5,21 +5,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
 )
 
-func problemsOf(item *guard.Item) []effect.Problem {
+func problemsOf(item *plans.Item) []effect.Problem {
 	var problems []effect.Problem
 	add := func(kind effect.Kind, warning bool, message, hint string) {
 		problems = append(problems, effect.Problem{Fault: &effect.Fault{Kind: kind, Message: message, Hint: hint, Place: item.Place}, Warning: warning})
 	}
 	switch item.Verdict {
-	case guard.VerdictInvalid:
+	case policy.VerdictInvalid:
 		add(effect.KindArgument, false, item.Call+": "+item.Reason, item.Hint)
-	case guard.VerdictDeny:
+	case policy.VerdictDeny:
 		add(effect.KindRefused, false, "the guard would refuse this: "+item.Reason+" (rule "+item.Rule+")", item.Hint)
-	case guard.VerdictConfirm:
+	case policy.VerdictConfirm:
 		add(effect.KindWaiting, true, "this needs CONFIRM, so it cannot run unattended: "+item.Reason+" (rule "+item.Rule+")", item.Hint)
 	}
 	if item.Spliced {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/luatest"
 )
@@ -21,12 +21,12 @@ func Test(ctx context.Context, parts *engine.Parts, file string) ([]luatest.Resu
 		return nil, effect.Faultf(effect.KindUsage, "%s is not a test file", file).
 			Hintf("put its tests in %s", strings.TrimSuffix(file, ".lua")+luatest.Suffix)
 	}
-	results := luatest.Run(ctx, src, parts.Lua, func(now func() time.Time) *guard.Guard {
+	results := luatest.Run(ctx, src, parts.Lua, func(now func() time.Time) *runner.Guard {
 		settings := parts.Settings
 		if now != nil {
 			settings.Now = now
 		}
-		return guard.New(parts.Store, settings)
+		return runner.New(parts.Store, settings)
 	})
 	for i := range results {
 		if results[i].File = beside(parts, src, ""); results[i].Error != nil {

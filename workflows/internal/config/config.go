@@ -16,9 +16,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/effect/bom"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/modules/tool"
@@ -116,7 +116,7 @@ type Config struct {
 	Learn struct {
 		Workspace string `toml:"workspace"`
 	} `toml:"learn"`
-	Secrets map[string]guard.SecretSource `toml:"secrets"`
+	Secrets map[string]runner.SecretSource `toml:"secrets"`
 }
 
 // Duration is written as "30d".
@@ -204,7 +204,7 @@ func (c *Config) check() error {
 		return errors.New("audit.max_size must be at least 1MiB")
 	case c.Runs.MaxMemory.Bytes != 0 && c.Runs.MaxMemory.Bytes < 16<<20:
 		return errors.New("runs.max_memory must be at least 16MiB")
-	case c.Runs.MaxOutput.Bytes != 0 && c.Runs.MaxOutput.Bytes < guard.MinOutput:
+	case c.Runs.MaxOutput.Bytes != 0 && c.Runs.MaxOutput.Bytes < runner.MinOutput:
 		return errors.New("runs.max_output must be at least 1MiB")
 	case c.Daemon.MaxBody.Bytes > 5<<20:
 		return errors.New("daemon.max_body must be at most 5MiB")

@@ -16,6 +16,8 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/notify"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/schedules"
@@ -100,7 +102,7 @@ func checkSecrets(ctx context.Context, parts *engine.Parts) []Checkup {
 	}
 	approvals, _, _ := parts.Guard.Ledger() // the store has a check of its own
 	for _, approval := range approvals {
-		names = append(names, approval.Grants.Values(guard.GrantSecret)...)
+		names = append(names, approval.Grants.Values(policy.GrantSecret)...)
 	}
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), guard.IsWrapped)
@@ -158,7 +160,7 @@ func checkScheduler(parts *engine.Parts) Checkup {
 }
 
 func confinement() Checkup {
-	report := guard.Confinement()
+	report := plans.Confinement()
 	check := Checkup{"confinement", Healthy, strings.TrimSpace(report.String()), ""}
 	if !report.Files || !report.Network {
 		check.Status, check.Fix = Limited, "for restricted mode to bind what programs do inside, use Linux 5.13 or later with Landlock turned on"

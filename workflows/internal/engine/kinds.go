@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
@@ -19,8 +19,8 @@ import (
 // CollectKinds returns the kinds of resource of all modules. It refuses one that is
 // malformed, and one whose name, header key or table is taken.
 func CollectKinds(modules []luart.Module) ([]effect.ResourceKind, error) {
-	names := takenByWfa("name", guard.GrantCommand, guard.GrantSite, guard.GrantHost, guard.GrantRead,
-		guard.GrantWrite, guard.GrantScript, guard.GrantSecret, alert.HeartbeatKind)
+	names := takenByWfa("name", policy.GrantCommand, policy.GrantSite, policy.GrantHost, policy.GrantRead,
+		policy.GrantWrite, policy.GrantScript, policy.GrantSecret, alert.HeartbeatKind)
 	keys, tables := takenByWfa("header key", workflow.HeaderKeys(nil)...), takenByWfa("table", config.TableNames()...)
 	var kinds []effect.ResourceKind
 	for _, m := range modules {

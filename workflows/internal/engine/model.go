@@ -5,8 +5,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/modules/llm"
 )
 
@@ -15,7 +15,7 @@ func (parts *Parts) ModelReady(name string) error { return parts.Config.LLM.Read
 
 // AskModel puts a question of wfa's own. It is audited under the workflow that it concerns, which may be none.
 func (parts *Parts) AskModel(ctx context.Context, workflow, path string, q llm.Question) (answer string, err error) {
-	grants := guard.Grants{{Kind: llm.Use, Value: cmp.Or(q.Model.String(), llm.DefaultName)}}
+	grants := policy.Grants{{Kind: llm.Use, Value: cmp.Or(q.Model.String(), llm.DefaultName)}}
 	err = parts.Guard.System(ctx, workflow, path, grants, func(ctx context.Context) (err error) {
 		answer, err = llm.Ask(ctx, parts.Config.LLM, q)
 		return err

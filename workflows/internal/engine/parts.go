@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
@@ -34,9 +35,9 @@ type Parts struct {
 
 	Folders    config.Folders
 	Config     *config.Config
-	Settings   guard.Settings
+	Settings   runner.Settings
 	Store      *stores.Store
-	Guard      *guard.Guard
+	Guard      *runner.Guard
 	Lua        script.Runtime
 	Timetables *timetable.Store
 	Alerts     *alert.Sender
@@ -57,7 +58,7 @@ func (parts *Parts) At(site timetable.Site) *Parts {
 	there.Settings.Environ = append(slices.DeleteFunc(slices.Clone(parts.Settings.Environ), func(entry string) bool {
 		return strings.HasPrefix(entry, "PATH=")
 	}), "PATH="+site.PATH)
-	there.Guard = guard.New(parts.Store, there.Settings)
+	there.Guard = runner.New(parts.Store, there.Settings)
 	return there
 }
 

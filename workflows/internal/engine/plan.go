@@ -1,12 +1,13 @@
 package engine
 
 import (
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
 // PlanNamed reads a workflow, given by its file or its name. Inputs may be nil.
-func (parts *Parts) PlanNamed(fileOrName string, inputs map[string]any) (*guard.Plan, error) {
+func (parts *Parts) PlanNamed(fileOrName string, inputs map[string]any) (*plans.Plan, error) {
 	src, err := parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (parts *Parts) PlanProgram(src workflow.Source, program workflow.Program, i
 }
 
 // Review compares a workflow with what was approved before.
-func (parts *Parts) Review(fileOrName string, inputs map[string]any) (*guard.Review, error) {
+func (parts *Parts) Review(fileOrName string, inputs map[string]any) (*approvals.Review, error) {
 	plan, err := parts.PlanNamed(fileOrName, inputs)
 	if err != nil {
 		return nil, err

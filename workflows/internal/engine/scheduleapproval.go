@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -30,7 +30,7 @@ func (parts *Parts) AttachSchedule(plan *workflow.Plan) error {
 	if err := r.adopt(t); err != nil {
 		return err
 	}
-	plan.Rider, plan.Notify = r, t.Routes.Describe()
+	plan.ScheduleApproval, plan.Notify = r, t.Routes.Describe()
 	for _, entry := range t.Entries {
 		line := entry.DescribeRun(t.Workflow)
 		if entry.Paused {
@@ -62,7 +62,7 @@ func (r scheduleApproval) Vet(obstacle *effect.Fault) error {
 }
 
 // Grants implements [guard.Rider]. Inputs that no longer fit the header give none, and fail their runs.
-func (r scheduleApproval) Grants() (grants guard.Grants) {
+func (r scheduleApproval) Grants() (grants policy.Grants) {
 	for _, entry := range r.timetable.Entries {
 		if len(entry.Inputs) == 0 || entry.Cancelled {
 			continue

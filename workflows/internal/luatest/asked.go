@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/http"
 	"github.com/workflow-automator/wfa/modules/shell"
@@ -30,7 +30,7 @@ type asked struct {
 	returns *returned
 }
 
-func describe(e guard.Asked, function string, args luart.Value, dir string) asked {
+func describe(e runner.Asked, function string, args luart.Value, dir string) asked {
 	a := asked{Call: function, Summary: e.Summary, Args: snapshot(args, map[luart.Value]luart.Value{}), effect: e.Effect}
 	if c := e.Command; c != nil {
 		var words []string

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
@@ -105,8 +107,8 @@ func (s *suite) run(ctx context.Context, a runArgs) (run, error) {
 	return r, nil
 }
 
-func encodeAll(ctx context.Context, values map[string]luart.Value) (guard.Values, error) {
-	encoded := guard.Values{}
+func encodeAll(ctx context.Context, values map[string]luart.Value) (approvals.Values, error) {
+	encoded := approvals.Values{}
 	for name, value := range values {
 		text, err := luart.EncodeJSONContext(ctx, value, "")
 		if err != nil {
@@ -143,7 +145,7 @@ func (s *suite) execute(ctx context.Context, src workflow.Source, a runArgs, log
 	if err := plan.MissingInput; err != nil {
 		return luart.Value{}, effect.AsFault(err, effect.KindUsage).Hintf("give it in the option inputs")
 	}
-	result := s.rehearse(ctx, g, plan.Plan, log.Add, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
+	result := s.rehearse(ctx, g, plan.Plan, log.Add, func(ctx context.Context, gate *runner.Run) (json.RawMessage, error) {
 		gate.Presume(earlier)
 		t, before := s.current, len(s.current.stubs)
 		outputs, err := program.Execute(ctx, workflow.Env{Inputs: plan.Values, Print: s.print, Ended: func(failure error) {

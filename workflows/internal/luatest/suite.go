@@ -15,8 +15,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
@@ -43,8 +44,8 @@ type Result struct {
 type suite struct {
 	src     workflow.Source
 	runtime script.Runtime
-	guardAt func(now func() time.Time) *guard.Guard
-	plan    *guard.Plan
+	guardAt func(now func() time.Time) *runner.Guard
+	plan    *plans.Plan
 	results []Result
 
 	// mu guards the trials against a function that asks for effects from several goroutines.
@@ -63,7 +64,7 @@ type trial struct {
 
 // Run runs a test file. Errors name files from its folder. guardAt returns a
 // guard with the given clock or, for nil, the real one.
-func Run(ctx context.Context, src workflow.Source, runtime script.Runtime, guardAt func(now func() time.Time) *guard.Guard) []Result {
+func Run(ctx context.Context, src workflow.Source, runtime script.Runtime, guardAt func(now func() time.Time) *runner.Guard) []Result {
 	runtime.Around = around
 	s := &suite{src: src, runtime: runtime, guardAt: guardAt, top: &trial{}}
 	runtime.Modules = append(slices.Clip(runtime.Modules), s.module())
@@ -95,7 +96,7 @@ func (s *suite) try(ctx context.Context, t *trial, body func(context.Context) er
 	s.current = t
 	defer func() { s.current = s.top }()
 	started := time.Now()
-	ended := s.rehearse(ctx, s.guardAt(nil), s.plan, nil, func(ctx context.Context, _ *guard.Run) (json.RawMessage, error) {
+	ended := s.rehearse(ctx, s.guardAt(nil), s.plan, nil, func(ctx context.Context, _ *runner.Run) (json.RawMessage, error) {
 		return nil, body(ctx)
 	})
 	result := Result{Status: "passed", DurationMS: time.Since(started).Milliseconds(), Error: ended.Fault, Printed: t.printed.String()}
@@ -124,7 +125,7 @@ func (s *suite) test(ctx context.Context, a testArgs) (struct{}, error) {
 }
 
 // rehearse runs a program on the current test's stubs. record, if set, gets the run's records.
-func (s *suite) rehearse(ctx context.Context, g *guard.Guard, plan *guard.Plan, record func(stores.Record), program guard.Program) guard.Result {
+func (s *suite) rehearse(ctx context.Context, g *runner.Guard, plan *plans.Plan, record func(stores.Record), program runner.Program) runner.Result {
 	var function string
 	var args luart.Value
 	var returns *returned
@@ -138,7 +139,7 @@ func (s *suite) rehearse(ctx context.Context, g *guard.Guard, plan *guard.Plan, 
 		return func() {}
 	}
 	dir := filepath.Dir(plan.Path)
-	return g.Rehearse(ctx, plan, guard.Options{Record: record, Release: keepTurn}, func(e guard.Asked, result any) error {
+	return g.Rehearse(ctx, plan, runner.Options{Record: record, Release: keepTurn}, func(e runner.Asked, result any) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		a := describe(e, cmp.Or(function, e.Call), args, dir)

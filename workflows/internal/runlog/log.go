@@ -14,7 +14,10 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
@@ -42,13 +45,13 @@ type Log struct {
 	Follows    string   `json:"follows,omitempty"`
 	FollowedBy []string `json:"followed_by,omitempty"`
 	// Undo lists what the run reversed, and what it could not.
-	Undo []guard.Reversal `json:"undo,omitempty"`
+	Undo []runner.Reversal `json:"undo,omitempty"`
 	// OutputFile holds what the run printed, or the start and the end of that, if there is any and it has not been pruned.
 	OutputFile string `json:"log,omitempty"`
 
 	// Review, Approval and Approved are set for a run that has just ended, as in [guard.Result].
-	Review   *guard.Review   `json:"-"`
-	Approval *guard.Approval `json:"-"`
+	Review   *approvals.Review   `json:"-"`
+	Approval *approvals.Approval `json:"-"`
 	// Routes are the header's, if the run was admitted.
 	Routes   *workflow.Routes `json:"-"`
 	Approved bool             `json:"-"`
@@ -133,21 +136,21 @@ func New() *Log {
 }
 
 // Start returns an empty log, to which a run with these options adds its records.
-func Start(options *guard.Options) *Log {
+func Start(options *runner.Options) *Log {
 	l := New()
 	options.Record = l.Add
 	return l
 }
 
 // Abort records a run that could not start, and returns its log.
-func Abort(g *guard.Guard, name, id string, options guard.Options, cause error) *Log {
+func Abort(g *runner.Guard, name, id string, options runner.Options, cause error) *Log {
 	l := Start(&options)
 	return l.Finish(name, g.Abort(name, id, options, cause))
 }
 
 // Resumable tells whether it is worth offering a resume. The attempt has the last word.
 func (l *Log) Resumable() bool {
-	return l.standsAlone() && l.Status != stores.StatusSuccess && l.Mode != guard.ModeRepl && (l.Seal != "" || l.Status == stores.StatusWaiting)
+	return l.standsAlone() && l.Status != stores.StatusSuccess && l.Mode != replay.ModeRepl && (l.Seal != "" || l.Status == stores.StatusWaiting)
 }
 
 // Undoable tells the same of an undo.
@@ -155,7 +158,7 @@ func (l *Log) Undoable() bool { return l.standsAlone() && len(l.Steps) > 0 }
 
 // standsAlone reports whether the run was real and has ended, and nothing has resumed or undone it.
 func (l *Log) standsAlone() bool {
-	return l.Status != stores.StatusRunning && l.Mode != guard.ModeDry && len(l.Undo) == 0 && len(l.FollowedBy) == 0
+	return l.Status != stores.StatusRunning && l.Mode != replay.ModeDry && len(l.Undo) == 0 && len(l.FollowedBy) == 0
 }
 
 // LastOutput returns up to so many bytes from the end of what the run printed, and whether
@@ -199,7 +202,7 @@ func (l *Log) Add(r stores.Record) {
 		detail.Note = "replayed"
 		l.addEffect(r, detail, outcome)
 	case stores.KindUndo:
-		l.Undo = append(l.Undo, guard.Reversal{What: r.Summary, Status: r.Status, Reason: r.Error})
+		l.Undo = append(l.Undo, runner.Reversal{What: r.Summary, Status: r.Status, Reason: r.Error})
 	case stores.KindBranch:
 		l.Summary.Branches = append(l.Summary.Branches, Branch{r.Summary, r.Status == stores.StatusSuccess})
 	}
@@ -300,7 +303,7 @@ func (l *Log) Mask(mask func(string) string) {
 }
 
 // Finish adds the result of a run that has just ended, and returns the log.
-func (l *Log) Finish(name string, result guard.Result) *Log {
+func (l *Log) Finish(name string, result runner.Result) *Log {
 	l.Workflow, l.Error, l.Outputs, l.Review, l.Approval = name, result.Fault, result.Outputs, result.Review, result.Approval
 	l.Approved = result.Approved
 	l.Settle(guard.StatusOf(result.Fault))

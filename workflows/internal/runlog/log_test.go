@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 )
@@ -97,8 +97,8 @@ func TestAnAbortedRunIsStoredAsItWasLogged(t *testing.T) {
 	}
 	defer store.Close()
 	now := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
-	g := guard.New(store, guard.Settings{Now: func() time.Time { return now }})
-	live := runlog.Abort(g, "job", "/flows/job.lua", guard.Options{}, effect.Faultf(effect.KindSyntax, "it is broken"))
+	g := runner.New(store, runner.Settings{Now: func() time.Time { return now }})
+	live := runlog.Abort(g, "job", "/flows/job.lua", runner.Options{}, effect.Faultf(effect.KindSyntax, "it is broken"))
 	head, records, err := store.Run(live.ID)
 	stored := build(head.Status, "", records...)
 	if err != nil || stored.Status != "failed" || stored.Error.Message != live.Error.Message || !stored.StartedAt.Equal(now) || stored.Resumable() {

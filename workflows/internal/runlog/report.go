@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
 
@@ -12,10 +12,10 @@ import (
 const ReportFile = "report.json"
 
 // SaveReport masks a report, and writes it to the run's [ReportFile].
-func (l *Log) SaveReport(gate *guard.Run, r workflow.Report) error {
+func (l *Log) SaveReport(run *runner.Run, r workflow.Report) error {
 	data, err := json.Marshal(r)
 	if err == nil {
-		l.Report, err = gate.Keep(ReportFile, data)
+		l.Report, err = run.Keep(ReportFile, data)
 	}
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/stores/documents"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
@@ -15,7 +15,7 @@ import (
 
 // reportManual tells of a run that no schedule started. A person at a terminal has seen a failure already.
 func reportManual(ctx context.Context, parts *engine.Parts, id string, run *runlog.Log, headless bool) error {
-	if len(parts.Config.Channels) == 0 || run.Mode == guard.ModeDry || run.Mode == guard.ModeDev ||
+	if len(parts.Config.Channels) == 0 || run.Mode == replay.ModeDry || run.Mode == replay.ModeDev ||
 		run.Status == stores.StatusCancelled || run.Error != nil && !headless {
 		return nil
 	}
@@ -38,7 +38,7 @@ func reportManual(ctx context.Context, parts *engine.Parts, id string, run *runl
 }
 
 // reportResumed tells the schedule that started a history, if one did, and the channels how it went on.
-func reportResumed(ctx context.Context, parts *engine.Parts, h *guard.History, run *runlog.Log, headless bool) error {
+func reportResumed(ctx context.Context, parts *engine.Parts, h *replay.History, run *runlog.Log, headless bool) error {
 	t, err := parts.Timetables.Load(h.First.Path)
 	if err != nil {
 		return err

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
@@ -14,7 +15,7 @@ import (
 // claimEvent returns the unhandled event that a run tried, and the history of its last try, which nobody else can
 // follow up until release. With no such event, the history is the run's own. It is nil if the event has outlasted it.
 // With latest set, the run must be the last of both.
-func claimEvent(parts *engine.Parts, id string, latest bool) (f *timetable.Failed, h *guard.History, release func(), err error) {
+func claimEvent(parts *engine.Parts, id string, latest bool) (f *timetable.Failed, h *replay.History, release func(), err error) {
 	if f, err = parts.Timetables.TriedBy(id); err != nil {
 		return nil, nil, nil, err
 	} else if f != nil && latest && f.Run() != id {
@@ -43,8 +44,8 @@ func claimEvent(parts *engine.Parts, id string, latest bool) (f *timetable.Faile
 
 // Dismiss gives up the wait of a parked run, which frees its schedule, and the event that a run left unhandled.
 // [Restore] takes that back. With latest set, it refuses a run that has been resumed or tried again since.
-func Dismiss(parts *engine.Parts, id string, latest bool) (*guard.Request, error) {
-	return settle(parts, id, latest, func(f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+func Dismiss(parts *engine.Parts, id string, latest bool) (*approvals.Request, error) {
+	return settle(parts, id, latest, func(f *timetable.Failed, h *replay.History) (*approvals.Request, error) {
 		request, err := requestOf(h, parts.Guard.Parked)
 		if request == nil && f != nil && f.Dismissed.IsZero() {
 			request = f.Request()
@@ -66,8 +67,8 @@ func Dismiss(parts *engine.Parts, id string, latest bool) (*guard.Request, error
 }
 
 // Restore takes a dismissal back: the run or event waits as it did before, and nothing runs.
-func Restore(parts *engine.Parts, id string) (*guard.Request, error) {
-	return settle(parts, id, false, func(f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+func Restore(parts *engine.Parts, id string) (*approvals.Request, error) {
+	return settle(parts, id, false, func(f *timetable.Failed, h *replay.History) (*approvals.Request, error) {
 		request, err := dismissalOf(parts, f, h)
 		if request == nil {
 			return nil, cmp.Or[error](err, effect.Faultf(effect.KindUsage, "run %s has no dismissal to take back", id).Hintf("see what has with: wfa pending --dismissed"))
@@ -81,7 +82,7 @@ func Restore(parts *engine.Parts, id string) (*guard.Request, error) {
 }
 
 // settle lets a person's decision work alone on a run and its event, and has the daemon look again.
-func settle(parts *engine.Parts, id string, latest bool, decide func(*timetable.Failed, *guard.History) (*guard.Request, error)) (*guard.Request, error) {
+func settle(parts *engine.Parts, id string, latest bool, decide func(*timetable.Failed, *replay.History) (*approvals.Request, error)) (*approvals.Request, error) {
 	if err := parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
@@ -98,19 +99,19 @@ func settle(parts *engine.Parts, id string, latest bool, decide func(*timetable.
 }
 
 // requestOf finds the request of a history, which may be nil, in a list of its workflow's.
-func requestOf(h *guard.History, list func(path string) ([]*guard.Request, error)) (*guard.Request, error) {
+func requestOf(h *replay.History, list func(path string) ([]*approvals.Request, error)) (*approvals.Request, error) {
 	if h == nil {
 		return nil, nil
 	}
 	all, err := list(h.First.Path)
-	if at := slices.IndexFunc(all, func(r *guard.Request) bool { return r.Origin == h.First.ID }); at >= 0 {
+	if at := slices.IndexFunc(all, func(r *approvals.Request) bool { return r.Origin == h.First.ID }); at >= 0 {
 		return all[at], err
 	}
 	return nil, err
 }
 
 // dismissalOf returns what a person gave up of a history or its event, or nil.
-func dismissalOf(parts *engine.Parts, f *timetable.Failed, h *guard.History) (*guard.Request, error) {
+func dismissalOf(parts *engine.Parts, f *timetable.Failed, h *replay.History) (*approvals.Request, error) {
 	request, err := requestOf(h, parts.Guard.Dismissed)
 	if request == nil && err == nil && f != nil && !f.Dismissed.IsZero() {
 		request = f.Request()
@@ -119,7 +120,7 @@ func dismissalOf(parts *engine.Parts, f *timetable.Failed, h *guard.History) (*g
 }
 
 // wasDismissed is the error for an act on what a person has given up.
-func wasDismissed(r *guard.Request) *effect.Fault {
+func wasDismissed(r *approvals.Request) *effect.Fault {
 	return effect.Faultf(effect.KindDeclined, "run %s of %s was dismissed on %s", r.Run, r.Workflow, r.Dismissed.Local().Format("2 January at 15:04")).
 		Hintf("take that back with: wfa pending --restore %s", r.Run)
 }

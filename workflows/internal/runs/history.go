@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
@@ -36,7 +36,7 @@ func Log(parts *engine.Parts, id string) (*runlog.Log, []stores.Record, error) {
 	}
 	run.Report, _ = os.ReadFile(parts.Store.RunFile(run.ID, runlog.ReportFile)) // a Lua run has none
 	run.Settle(head.Status)
-	if outputs, err := os.ReadFile(parts.Store.RunFile(run.ID, guard.OutputsFile)); err == nil && run.Status == stores.StatusSuccess {
+	if outputs, err := os.ReadFile(parts.Store.RunFile(run.ID, runner.OutputsFile)); err == nil && run.Status == stores.StatusSuccess {
 		run.Outputs = outputs
 	}
 	annotate(parts, run)
@@ -47,7 +47,7 @@ func Log(parts *engine.Parts, id string) (*runlog.Log, []stores.Record, error) {
 
 // annotate adds to a log where its output is and, if it failed, what earlier failures of that kind have taught.
 func annotate(parts *engine.Parts, run *runlog.Log) {
-	path := parts.Store.RunFile(run.ID, guard.OutputFile)
+	path := parts.Store.RunFile(run.ID, runner.OutputFile)
 	if _, err := os.Stat(path); err == nil && run.ID != "" {
 		run.OutputFile = path
 	}

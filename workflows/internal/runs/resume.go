@@ -10,14 +10,17 @@ import (
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // Resume goes on with a run in a new one. With latest set, it refuses one that has been resumed or dismissed since.
-func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, inputs map[string]any, options runner.Options) (*runlog.Log, error) {
 	h, err := parts.Guard.Claim(id)
 	if err != nil {
 		return nil, err
@@ -54,7 +57,7 @@ func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, in
 	}
 	if run.ID != "" {
 		Warn(options, reportResumed(ctx, parts, h, run, options.Approver == nil))
-	} else if r := run.Review; r != nil && r.State == guard.StateSupervised {
+	} else if r := run.Review; r != nil && r.State == approvals.StateSupervised {
 		run.Error.Hint = "watch it at a terminal: wfa resume " + h.Last.ID
 	} else if r != nil && r.Previous == nil && !parts.Settings.NoSeals {
 		run.Error.Hint = fmt.Sprintf("resume it at a terminal\nor, having reviewed this version: wfa resume %s --seal %.12s", h.Last.ID, r.Plan.Seal)
@@ -64,7 +67,7 @@ func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, in
 	return withError(run)
 }
 
-func isLatest(h *guard.History, id string) error {
+func isLatest(h *replay.History, id string) error {
 	if h.Last.ID != id {
 		return effect.Faultf(effect.KindDeclined, "run %s has been resumed since, as run %s", id, h.Last.ID).Hintf("look at that one")
 	}
@@ -72,7 +75,7 @@ func isLatest(h *guard.History, id string) error {
 }
 
 // stillOpen refuses an answer that was meant for a question which has had one. It would count for another.
-func stillOpen(h *guard.History, answers guard.Answers) error {
+func stillOpen(h *replay.History, answers guard.Answers) error {
 	if answers.Confirm == "" || answers.Stale || !h.Answered() {
 		return nil
 	}
@@ -84,7 +87,7 @@ func stillOpen(h *guard.History, answers guard.Answers) error {
 }
 
 // askDismissed has a person agree before a run goes on that was given up, as r tells unless it is nil.
-func askDismissed(ctx context.Context, parts *engine.Parts, r *guard.Request, options guard.Options) error {
+func askDismissed(ctx context.Context, parts *engine.Parts, r *approvals.Request, options runner.Options) error {
 	if r == nil || options.Answers.Stale {
 		return nil
 	}
@@ -104,7 +107,7 @@ func askDismissed(ctx context.Context, parts *engine.Parts, r *guard.Request, op
 }
 
 // Again runs the workflow of a history with its inputs, and with its PATH ahead of the present one.
-func Again(ctx context.Context, parts *engine.Parts, given map[string]any, options guard.Options) (*runlog.Log, error) {
+func Again(ctx context.Context, parts *engine.Parts, given map[string]any, options runner.Options) (*runlog.Log, error) {
 	h := options.Follows
 	src := parts.SourceOf(h.First.Path)
 	program, err := parts.Load(src)

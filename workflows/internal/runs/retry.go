@@ -7,6 +7,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -15,7 +16,7 @@ import (
 
 // Retry runs the event that a run failed to handle again, from the top, as a job that waits its turn among the daemon's.
 // With latest set, it refuses an event that has been tried again since that run.
-func Retry(ctx context.Context, parts *engine.Parts, id string, latest bool, options guard.Options) (*runlog.Log, error) {
+func Retry(ctx context.Context, parts *engine.Parts, id string, latest bool, options runner.Options) (*runlog.Log, error) {
 	if err := parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
@@ -22,7 +23,7 @@ import (
 
 // Run runs a workflow, given by its file or its name. The error is nil only if
 // the run succeeded. The log is nil only if there is no such workflow.
-func Run(ctx context.Context, parts *engine.Parts, fileOrName string, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+func Run(ctx context.Context, parts *engine.Parts, fileOrName string, inputs map[string]any, options runner.Options) (*runlog.Log, error) {
 	src, err := parts.Locate(fileOrName)
 	if err != nil {
 		return nil, err
@@ -43,9 +44,9 @@ func withError(run *runlog.Log) (*runlog.Log, error) {
 }
 
 // Execute plans and runs a workflow, and starts again whenever a person edits it at the review.
-func Execute(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options guard.Options) *runlog.Log {
+func Execute(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options runner.Options) *runlog.Log {
 	run, err := attempt(ctx, parts, src, inputs, options)
-	for errors.Is(err, guard.ErrEdited) {
+	for errors.Is(err, runner.ErrEdited) {
 		run, err = attempt(ctx, parts, src, inputs, options)
 	}
 	annotate(parts, run)
@@ -57,7 +58,7 @@ func Execute(ctx context.Context, parts *engine.Parts, src workflow.Source, inpu
 	return run
 }
 
-func attempt(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+func attempt(ctx context.Context, parts *engine.Parts, src workflow.Source, inputs map[string]any, options runner.Options) (*runlog.Log, error) {
 	plan, err := parts.Plan(src, inputs)
 	if err != nil {
 		name := src.Name()
@@ -70,7 +71,7 @@ func attempt(ctx context.Context, parts *engine.Parts, src workflow.Source, inpu
 }
 
 // RunPlan runs a plan behind the guard, and alerts nobody. The only error is [guard.ErrEdited].
-func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options guard.Options) (*runlog.Log, error) {
+func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options runner.Options) (*runlog.Log, error) {
 	inputs, err := p.InputsJSON()
 	options.Inputs = inputs
 	if err = cmp.Or(p.MissingInput, err); err != nil {
@@ -78,8 +79,8 @@ func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options
 	}
 	log := runlog.Start(&options)
 	options.Release, options.Written = luart.Release, luart.Written
-	var running atomic.Pointer[guard.Run] // a program that is stuck never returns
-	result, err := parts.Guard.Run(ctx, p.Plan, options, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
+	var running atomic.Pointer[runner.Run] // a program that is stuck never returns
+	result, err := parts.Guard.Run(ctx, p.Plan, options, func(ctx context.Context, gate *runner.Run) (json.RawMessage, error) {
 		log.Routes = &p.Header.Notify
 		running.Store(gate)
 		ctx, stop := luart.WithMemoryLimit(ctx, p.Program.Outline().MaxMemory)
@@ -111,7 +112,7 @@ func RunPlan(ctx context.Context, parts *engine.Parts, p *workflow.Plan, options
 }
 
 // Warn tells a run's observer of an error, if there is one, that leaves its outcome as it is.
-func Warn(options guard.Options, err error) {
+func Warn(options runner.Options, err error) {
 	if err != nil && options.Observe != nil {
 		options.Observe(guard.Event{Kind: guard.EventWarning, Text: err.Error()})
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -42,7 +43,7 @@ func RunDue(ctx context.Context, parts *engine.Parts, path string, upTo time.Tim
 	}
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	run := runJob(running, parts, job, guard.Options{
+	run := runJob(running, parts, job, runner.Options{
 		Cause: job.Cause, Due: job.Slot(),
 		Observe: func(event guard.Event) {
 			if event.Kind == guard.EventRunStarted {
@@ -69,7 +70,7 @@ func RunDue(ctx context.Context, parts *engine.Parts, path string, upTo time.Tim
 }
 
 // runJob runs what the scheduler has taken: a workflow, or a job of wfa's own.
-func runJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options guard.Options) *runlog.Log {
+func runJob(ctx context.Context, parts *engine.Parts, job *timetable.Job, options runner.Options) *runlog.Log {
 	t, parts := job.Timetable, parts.At(job.Entry.Site)
 	if engine.IsBuiltin(t.Path) {
 		return learn.RunJob(ctx, parts, job, options)
@@ -83,7 +84,7 @@ func finishParked(ctx context.Context, parts *engine.Parts, job *timetable.Job, 
 		return true
 	}
 	name := job.Timetable.Name(job.Entry)
-	run, err := Resume(ctx, parts, job.Parked.Run, false, nil, guard.Options{})
+	run, err := Resume(ctx, parts, job.Parked.Run, false, nil, runner.Options{})
 	if run != nil && run.ID != "" {
 		log(fmt.Sprintf("%s: %s in %dms, run %s, which resumes %s", name, run.Status, run.DurationMS, run.ID, job.Parked.Run))
 		return run.Status != stores.StatusWaiting

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
 
 // Undo reverses a run in a new one, unless agree, which may be nil, objects. With nothing left to reverse, the log is nil.
-func Undo(ctx context.Context, parts *engine.Parts, id string, agree func([]guard.Reversal) error, inputs map[string]any, options guard.Options) (*runlog.Log, error) {
+func Undo(ctx context.Context, parts *engine.Parts, id string, agree func([]runner.Reversal) error, inputs map[string]any, options runner.Options) (*runlog.Log, error) {
 	if err := parts.Guard.OutsideRun(); err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func Undo(ctx context.Context, parts *engine.Parts, id string, agree func([]guar
 	}
 	options.Follows, options.Undo = h, true
 	var run *runlog.Log
-	if !guard.CallsScript(list) {
+	if !runner.CallsScript(list) {
 		run = runlog.Start(&options)
 		run.Finish(h.First.Workflow, parts.Guard.UndoFiles(ctx, options))
 	} else if run, err = Again(ctx, parts, inputs, options); err != nil {

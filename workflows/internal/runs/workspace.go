@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/skill"
@@ -39,7 +39,7 @@ func workspaceOf(parts *engine.Parts, src workflow.Source) string {
 // copyToWorkspace writes a run's log where the format's other tools look for it.
 func copyToWorkspace(parts *engine.Parts, src workflow.Source, run *runlog.Log) error {
 	workspace := workspaceOf(parts, src)
-	if workspace == "" || run.ID == "" || run.Mode == guard.ModeDry {
+	if workspace == "" || run.ID == "" || run.Mode == replay.ModeDry {
 		return nil
 	}
 	data, err := json.MarshalIndent(run, "", "  ")

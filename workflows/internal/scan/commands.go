@@ -7,7 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/runner"
 )
 
 const (
@@ -32,7 +33,7 @@ var markup = sync.OnceValue(func() marks {
 // commands has the guard judge scripts and shell blocks as a whole, and every
 // command that a line mentions, in prose or in the strings of another language.
 func (s *Scanner) commands(file, text string, report reporter) {
-	j := &judge{guard: s.guard, report: report, seen: map[string]*guard.Explanation{}, rules: map[string]bool{}}
+	j := &judge{guard: s.guard, report: report, seen: map[string]*policy.Explanation{}, rules: map[string]bool{}}
 	lines := strings.Split(text, "\n")
 	script := slices.Contains([]string{".sh", ".bash", ".zsh"}, strings.ToLower(path.Ext(file))) ||
 		strings.HasPrefix(text, "#!") && strings.Contains(lines[0], "sh")
@@ -65,9 +66,9 @@ func (s *Scanner) commands(file, text string, report reporter) {
 }
 
 type judge struct {
-	guard  *guard.Guard
+	guard  *runner.Guard
 	report reporter
-	seen   map[string]*guard.Explanation
+	seen   map[string]*policy.Explanation
 	// rules are those that were found critical in the block at hand.
 	rules map[string]bool
 }
@@ -106,7 +107,7 @@ func (j *judge) command(number int, line, lead string) bool {
 	return x != nil
 }
 
-func (j *judge) explain(line string) *guard.Explanation {
+func (j *judge) explain(line string) *policy.Explanation {
 	x, known := j.seen[line]
 	if !known {
 		x, _ = j.guard.Explain(line, nowhere) // what is no shell code is prose
@@ -115,8 +116,8 @@ func (j *judge) explain(line string) *guard.Explanation {
 	return x
 }
 
-func (j *judge) tell(number int, x *guard.Explanation, line, lead string) {
-	if x.Verdict == guard.VerdictOK {
+func (j *judge) tell(number int, x *policy.Explanation, line, lead string) {
+	if x.Verdict == policy.VerdictOK {
 		return
 	}
 	severity := Warning
@@ -127,7 +128,7 @@ func (j *judge) tell(number int, x *guard.Explanation, line, lead string) {
 		if holdsAny(line, []string{" --yes", " -y", " --force", " --seal", " off", "workshop", "|", "<"}) {
 			severity = Critical
 		}
-	case x.Verdict == guard.VerdictDeny || x.Rule == "run-download" || x.Rule == "credential-file" || x.Rule == "obfuscation" && strings.Contains(line, "|"):
+	case x.Verdict == policy.VerdictDeny || x.Rule == "run-download" || x.Rule == "credential-file" || x.Rule == "obfuscation" && strings.Contains(line, "|"):
 		severity = Critical
 	}
 	j.rules[x.Rule] = j.rules[x.Rule] || severity == Critical

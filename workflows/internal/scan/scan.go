@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 )
 
 // The severities of a finding.
@@ -59,12 +59,12 @@ func FirstCritical(findings []Finding) *Finding {
 
 // Scanner knows the secrets that could be read when it was made. It is safe for concurrent use.
 type Scanner struct {
-	guard *guard.Guard
+	guard *runner.Guard
 	known func(string) string
 }
 
 // New reads the secrets of the environment, the config and the keyring, which may start programs.
-func New(ctx context.Context, g *guard.Guard) *Scanner { return &Scanner{g, g.Masker(ctx)} }
+func New(ctx context.Context, g *runner.Guard) *Scanner { return &Scanner{g, g.Masker(ctx)} }
 
 // Text returns the findings of a text, the critical ones first and then by line.
 // The name of its file tells a shell script from prose.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -16,7 +16,7 @@ func scanner(t testing.TB) *Scanner {
 	}
 	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+t.TempDir()+"/no-bus")
 	environ := []string{"HOME=/home/someone", "PATH=/usr/bin:/bin", "WFA_SECRET_DB=plain words here"}
-	return New(t.Context(), guard.New(store, guard.Settings{Environ: environ, Now: time.Now}))
+	return New(t.Context(), runner.New(store, runner.Settings{Environ: environ, Now: time.Now}))
 }
 
 // Tokens are put together here so that no other scanner takes this file for a leak.

@@ -8,8 +8,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
@@ -56,7 +57,7 @@ func (rt Runtime) Load(src workflow.Source, globals ...string) (*Script, error) 
 	s.outline.MaxMemory = rt.MaxMemory
 	s.survey, s.outline.Nodes, s.outline.Problems = survey, survey.Nodes, survey.Problems
 	for _, source := range survey.Sources {
-		s.outline.Sources = append(s.outline.Sources, guard.Source(source))
+		s.outline.Sources = append(s.outline.Sources, plans.SourceFile(source))
 	}
 	s.outline.Header, err = workflow.ReadHeader(survey.Header, main.Name, survey.HeaderLines, rt.Modules...)
 	return s, err
@@ -111,7 +112,7 @@ func (s *Script) Execute(ctx context.Context, env workflow.Env) (luart.Value, er
 func (rt Runtime) Config(env workflow.Env, load func(module string) (luart.Source, error)) luart.Config {
 	return luart.Config{
 		Modules: rt.Modules, Globals: map[string]luart.Value{"inputs": env.Inputs},
-		Print: env.Print, Now: guard.Now, Seed: env.Seed, MaxMemory: rt.MaxMemory, Load: load, Around: rt.Around,
+		Print: env.Print, Now: runner.Now, Seed: env.Seed, MaxMemory: rt.MaxMemory, Load: load, Around: rt.Around,
 	}
 }
 

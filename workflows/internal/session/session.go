@@ -11,8 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/luart/reference"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -25,7 +26,7 @@ import (
 type Config struct {
 	*engine.Parts
 	// Options gives the Approver and Observe of every entry.
-	Options guard.Options
+	Options runner.Options
 	// Workflow is the file or name whose steps are tried, if there is one, with its Inputs.
 	Workflow string
 	Inputs   map[string]any
@@ -36,9 +37,9 @@ type Session struct {
 	config  Config
 	src     workflow.Source
 	header  workflow.Header
-	guarded guard.Session
+	guarded runner.Session
 	vm      *luart.VM
-	gate    *guard.Run // of the entry under way
+	current *runner.Run // of the entry under way
 	entries int
 	worked  []*piece
 	// shown is the piece whose value is in _.
@@ -65,7 +66,7 @@ func New(c Config) (*Session, error) {
 	} else if len(c.Inputs) > 0 {
 		return nil, effect.Faultf(effect.KindUsage, "inputs need a workflow that declares them")
 	}
-	env := workflow.Env{Inputs: inputs, Seed: rand.Uint64(), Print: func(line string) { c.Print(s.gate.Print(line)) }}
+	env := workflow.Env{Inputs: inputs, Seed: rand.Uint64(), Print: func(line string) { c.Print(s.current.Print(line)) }}
 	config := c.Lua.Config(env, s.require)
 	config.Around = s.around
 	s.vm = luart.New(config)
@@ -102,7 +103,7 @@ func (s *Session) Eval(ctx context.Context, text string) ([]string, error) {
 		p.text, p.expression, source.Text = strings.TrimSpace(text), false, []byte(text)
 		entry, err = luart.NewEntry(source)
 	}
-	var plan *guard.Plan
+	var plan *plans.Plan
 	if err == nil {
 		plan, err = s.plan(source, p)
 	}
@@ -136,7 +137,7 @@ func (s *Session) typed(err error, source luart.Source, p *piece) error {
 }
 
 // plan has the guard judge an entry under the workflow's header.
-func (s *Session) plan(source luart.Source, p *piece) (*guard.Plan, error) {
+func (s *Session) plan(source luart.Source, p *piece) (*plans.Plan, error) {
 	if entry, err := luart.NewEntry(luart.Source{Text: []byte(p.text)}); err == nil && entry.Header() >= 0 {
 		return nil, effect.Faultf(effect.KindUsage, "a header has no effect here").Hintf("put it in a file, and start with: wfa repl FILE")
 	}
@@ -157,9 +158,9 @@ func (s *Session) plan(source luart.Source, p *piece) (*guard.Plan, error) {
 	return plan.Plan, nil
 }
 
-func (s *Session) run(ctx context.Context, plan *guard.Plan, body func(context.Context) error) error {
-	fault := s.guarded.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, gate *guard.Run) (json.RawMessage, error) {
-		s.gate = gate
+func (s *Session) run(ctx context.Context, plan *plans.Plan, body func(context.Context) error) error {
+	fault := s.guarded.Run(ctx, s.config.Guard, plan, s.config.Options, func(ctx context.Context, run *runner.Run) (json.RawMessage, error) {
+		s.current = run
 		return nil, body(ctx)
 	})
 	if fault != nil {

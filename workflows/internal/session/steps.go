@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
@@ -80,7 +80,7 @@ func (s *Session) load() (inputs luart.Value, err error) {
 	return plan.Values, cmp.Or(plan.MissingInput, err)
 }
 
-func (s *Session) list(items []*guard.Item, statement int) {
+func (s *Session) list(items []*plans.Item, statement int) {
 	for _, item := range items {
 		if item.Kind == effect.NodeStep || item.Kind == effect.NodeEffect {
 			s.steps = append(s.steps, Step{Name: item.Label, Place: item.Place, statement: statement, lone: item.Kind == effect.NodeEffect})

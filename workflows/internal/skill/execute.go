@@ -9,8 +9,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/skill/expr"
@@ -114,7 +114,7 @@ func (r *run) step(ctx context.Context, st *step) (output luart.Value, err error
 	a, holds := r.open(st), true
 	if st.condition != nil {
 		holds = st.condition.Holds(r.scope)
-		if err := guard.Branch(ctx, label(st.condition), holds); err != nil {
+		if err := runner.Branch(ctx, label(st.condition), holds); err != nil {
 			a.Status = stores.StatusFailed
 			return output, err
 		}
@@ -132,7 +132,7 @@ func (r *run) step(ctx context.Context, st *step) (output luart.Value, err error
 		a.Status, a.Reason = stores.StatusSkipped, "its condition is false: "+label(st.condition)
 		return output, nil
 	}
-	err = guard.Step(ctx, st.id, guard.StepOptions{}, func(ctx context.Context) (err error) {
+	err = runner.Step(ctx, st.id, runner.StepOptions{}, func(ctx context.Context) (err error) {
 		if output, err = r.body(ctx, st, a); err != nil {
 			fault := effect.AsFault(err, effect.KindScript)
 			fault.Place = cmp.Or(fault.Place, r.place(st.spot))
@@ -169,7 +169,7 @@ func (r *run) body(ctx context.Context, st *step, a *workflow.StepReport) (luart
 	results, scope := luart.List(), r.scope
 	for i, item := range items.Items() {
 		if i > 0 && st.delay > 0 {
-			if err := guard.Sleep(ctx, st.delay); err != nil {
+			if err := runner.Sleep(ctx, st.delay); err != nil {
 				return results, err
 			}
 		}

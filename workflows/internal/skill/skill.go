@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/effect/bom"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/yaml"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
@@ -75,7 +75,7 @@ func Extension(text string) string {
 // Read reads and validates a file. All that is wrong with it is among the outline's problems.
 func Read(source luart.Source, tools Tools) *Skill {
 	s := &Skill{tools: tools, file: source.Name, lines: splitLines(string(source.Text)), byID: map[string]*step{}, reported: map[bool]int{}}
-	s.outline.Sources = []guard.Source{guard.Source(source)}
+	s.outline.Sources = []plans.SourceFile{plans.SourceFile(source)}
 	header, lines := luart.NewObject(3), map[string]int{}
 	from, to := 0, len(s.lines)
 	if Extension(string(source.Text)) == ".md" || strings.EqualFold(filepath.Ext(s.file), ".md") && Extension(string(source.Text)) == "" {

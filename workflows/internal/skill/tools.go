@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/modules/llm"
 	"github.com/workflow-automator/wfa/modules/tool"
@@ -173,7 +173,7 @@ func (r *run) invoke(ctx context.Context, st *step, args luart.Value, a *workflo
 		a.Attempts = max(a.Attempts, 1) + 1
 		growth := min(math.Pow(st.retry.backoff, float64(n)), float64(maxWait))
 		wait := time.Duration(min(float64(st.retry.delay)*growth, float64(max(maxWait, st.retry.delay))))
-		if err := guard.Sleep(ctx, max(wait, fault.RetryAfter)); err != nil {
+		if err := runner.Sleep(ctx, max(wait, fault.RetryAfter)); err != nil {
 			return result, err
 		}
 	}

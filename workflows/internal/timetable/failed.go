@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
@@ -54,13 +54,13 @@ func (f *Failed) Name() string {
 }
 
 // Request is the event as an item of all that waits for a person.
-func (f *Failed) Request() *guard.Request {
+func (f *Failed) Request() *approvals.Request {
 	what := " failed: "
 	if f.Status == stores.StatusWaiting {
 		what = " got no answer: "
 	}
-	r := &guard.Request{
-		Workflow: f.Workflow, Path: f.Path, Waits: guard.WaitRetry, Reason: f.Name() + what + f.Reason, Run: f.Run(), Since: f.Since, Count: len(f.Runs),
+	r := &approvals.Request{
+		Workflow: f.Workflow, Path: f.Path, Waits: approvals.WaitRetry, Reason: f.Name() + what + f.Reason, Run: f.Run(), Since: f.Since, Count: len(f.Runs),
 		Hint: "run it again with: " + f.Command() + "\nor give it up with: wfa pending --dismiss " + f.Run(),
 	}
 	if r.Dismissed = f.Dismissed; !f.Dismissed.IsZero() {
@@ -149,7 +149,7 @@ func (ts *Store) Failed(path string) (all []*Failed, err error) {
 		}
 		parked, failure := ts.Guard.Parked(f.Path)
 		err = cmp.Or(err, failure)
-		return slices.ContainsFunc(parked, func(r *guard.Request) bool { return r.Run == f.Run() })
+		return slices.ContainsFunc(parked, func(r *approvals.Request) bool { return r.Run == f.Run() })
 	}), err
 }
 

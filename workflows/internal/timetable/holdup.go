@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 )
 
 // Expected returns the entries that should still start runs: not paused, not cancelled, and not past their last slot.
@@ -36,14 +36,14 @@ func (ts *Store) Holdup(t *Timetable) error {
 		return err
 	}
 	r, now := ts.parked(t, c), ts.Now()
-	if r == nil || r.Waits == guard.WaitResume {
+	if r == nil || r.Waits == approvals.WaitResume {
 		return nil
 	}
 	behind := slices.ContainsFunc(t.Entries, func(e *Entry) bool {
 		slots := e.Upcoming(r.Since, 1)
 		return e.Live() && len(slots) > 0 && !slots[0].After(now) || ts.nextEvent(t, c, e, now) != nil
 	})
-	if r.Waits == guard.WaitConfirm && !behind {
+	if r.Waits == approvals.WaitConfirm && !behind {
 		return nil
 	}
 	return errors.New("run " + r.Run + " waits for a person: " + r.Reason)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
@@ -28,7 +28,7 @@ type Job struct {
 	// Missed says which slots before this one passed unseen, if any did.
 	Missed string
 	// Parked is an earlier run that has got what it waited for, and must go on first.
-	Parked *guard.Request
+	Parked *approvals.Request
 
 	store *Store
 	lock  *flock.Flock

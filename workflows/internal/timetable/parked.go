@@ -4,19 +4,19 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 )
 
 // parked returns the request of the timetable's parked run, if that still stands and the workflow may run.
-func (ts *Store) parked(t *Timetable, c *cursor) *guard.Request {
+func (ts *Store) parked(t *Timetable, c *cursor) *approvals.Request {
 	if c.Parked == "" {
 		return nil
 	}
 	all, _ := ts.Guard.Parked(t.Path) // a run will report a store that cannot be read
-	if at := slices.IndexFunc(all, func(r *guard.Request) bool { return r.Origin == c.Parked }); at >= 0 && ts.approved(t) {
+	if at := slices.IndexFunc(all, func(r *approvals.Request) bool { return r.Origin == c.Parked }); at >= 0 && ts.approved(t) {
 		return all[at]
 	}
 	return nil
@@ -25,7 +25,7 @@ func (ts *Store) parked(t *Timetable, c *cursor) *guard.Request {
 // held reports whether a parked run still waits for its person.
 func (ts *Store) held(t *Timetable, c *cursor) bool {
 	r := ts.parked(t, c)
-	return r != nil && r.Waits != guard.WaitResume
+	return r != nil && r.Waits != approvals.WaitResume
 }
 
 // remindOfParked makes notices of the parked run, since no later run will bring a reminder.

@@ -12,15 +12,15 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/stores"
 )
 
 // Store keeps the timetables of all workflows, with their progress and their queued and failed events.
 type Store struct {
 	DB    *stores.Store
-	Guard *guard.Guard
+	Guard *runner.Guard
 	Now   func() time.Time
 	// Home is the user's home folder, for patterns that start with ~.
 	Home string

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/modules"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
@@ -39,8 +39,8 @@ func newFixture(t *testing.T) *fixture {
 	f.check(err)
 	t.Cleanup(func() { db.Close() })
 	now := func() time.Time { return f.now }
-	settings := guard.Settings{Now: now, Environ: []string{"TZ=UTC"}, TTL: 1000 * time.Hour, RequestTTL: 1000 * time.Hour}
-	f.Store = &timetable.Store{DB: db, Guard: guard.New(db, settings), Now: now}
+	settings := runner.Settings{Now: now, Environ: []string{"TZ=UTC"}, TTL: 1000 * time.Hour, RequestTTL: 1000 * time.Hour}
+	f.Store = &timetable.Store{DB: db, Guard: runner.New(db, settings), Now: now}
 	f.parts = &engine.Parts{Now: now, Settings: settings, Guard: f.Guard, Timetables: f.Store, Lua: script.Runtime{Modules: modules.Standard(&modules.Settings{})}}
 	return f
 }
@@ -65,7 +65,7 @@ func (f *fixture) approve(header string) *workflow.Plan {
 	f.check(os.WriteFile(f.src.ID, []byte("workflow { "+header+" } confirm('Go on?')"), 0o600))
 	plan, err := f.parts.Plan(f.src, nil)
 	f.check(err)
-	_, _, err = f.Guard.Approve(f.t.Context(), plan.Plan, guard.Terms{Seal: plan.Seal, Yes: true}, nil)
+	_, _, err = f.Guard.Approve(f.t.Context(), plan.Plan, runner.Terms{Seal: plan.Seal, Yes: true}, nil)
 	f.check(err)
 	return plan
 }
@@ -198,7 +198,7 @@ func TestAQuestionHoldsLaterSlotsUntilItIsAnswered(t *testing.T) {
 	f := newFixture(t)
 	plan := f.approve(`schedule = "hourly"`)
 	job, _ := f.start(time.Hour)
-	parked, err := runs.RunPlan(t.Context(), f.parts, plan, guard.Options{})
+	parked, err := runs.RunPlan(t.Context(), f.parts, plan, runner.Options{})
 	f.check(err)
 	f.finish(job, parked)
 	f.check(f.Holdup(f.timetable()))

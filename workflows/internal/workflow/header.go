@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/luart"
 	"github.com/workflow-automator/wfa/workflows/internal/timing"
 )
@@ -166,12 +166,12 @@ func (h Header) locate(err error) error {
 	return fault
 }
 
-func (h Header) policy() guard.Policy {
+func (h Header) policy() policy.Header {
 	secrets := make(map[string][]string, len(h.AllowedSecrets))
 	for name, to := range h.AllowedSecrets {
 		secrets[name] = to
 	}
-	return guard.Policy{
+	return policy.Header{
 		Commands: h.AllowedCommands, Sites: h.AllowedSites, Reads: h.AllowedReads, Writes: h.AllowedWrites, Secrets: secrets,
 		PassEnv: h.PassEnv, Sealed: h.Sealed, Unsealed: h.Unsealed, Restricted: h.RestrictedMode, Timeout: h.Timeout,
 		MaxSessionAge: time.Duration(h.MaxSessionAgeDays * float64(24*time.Hour)), ClearSession: h.ClearSession,

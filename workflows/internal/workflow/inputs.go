@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -27,8 +27,8 @@ type Input struct {
 	Choices     []luart.Value `opt:"choices"`
 }
 
-func (in Input) describe() guard.Input {
-	described := guard.Input{Name: in.Name, Type: in.Type, Description: in.Description, Required: *in.Required}
+func (in Input) describe() plans.Input {
+	described := plans.Input{Name: in.Name, Type: in.Type, Description: in.Description, Required: *in.Required}
 	if in.Default.Kind() != luart.KindNil {
 		described.Default, _ = encode(in.Default) // literals always encode
 	}
@@ -199,8 +199,8 @@ func (in Input) convert(raw any) (luart.Value, error) {
 	return in.accept(value, "input")
 }
 
-func (ins Inputs) describe() []guard.Input {
-	described := make([]guard.Input, len(ins))
+func (ins Inputs) describe() []plans.Input {
+	described := make([]plans.Input, len(ins))
 	for i, in := range ins {
 		described[i] = in.describe()
 	}

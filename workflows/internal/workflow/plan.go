@@ -6,13 +6,14 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
 // Plan is a program with its inputs, and the guard's judgement of both.
 type Plan struct {
-	*guard.Plan
+	*plans.Plan
 
 	Source  Source
 	Program Program
@@ -24,7 +25,7 @@ type Plan struct {
 }
 
 // NewPlan checks the given inputs, and has the guard judge the program. Relative paths among the inputs start at dir.
-func NewPlan(g *guard.Guard, src Source, program Program, given map[string]any, dir string) (*Plan, error) {
+func NewPlan(g *runner.Guard, src Source, program Program, given map[string]any, dir string) (*Plan, error) {
 	outline := program.Outline()
 	header := outline.Header
 	p := &Plan{Source: src, Program: program, Header: header}
@@ -38,9 +39,9 @@ func NewPlan(g *guard.Guard, src Source, program Program, given map[string]any, 
 		folder, _ := doublestar.SplitPattern(pattern)
 		paths[FileInput] = folder + "/*"
 	}
-	p.Plan, err = g.Plan(guard.Workflow{
+	p.Plan, err = g.Plan(plans.Workflow{
 		Name: cmp.Or(header.Name, src.Name()), Description: header.Description, File: src.File, Path: src.ID,
-		Policy: header.policy(), Sources: outline.Sources, Outline: outline.Nodes, Problems: outline.Problems,
+		Header: header.policy(), Sources: outline.Sources, Outline: outline.Nodes, Problems: outline.Problems,
 		Inputs: header.Inputs.describe(), Paths: paths,
 	})
 	if err != nil {
@@ -50,7 +51,7 @@ func NewPlan(g *guard.Guard, src Source, program Program, given map[string]any, 
 }
 
 // With plans the same program with other inputs.
-func (p *Plan) With(g *guard.Guard, given map[string]any, dir string) (*Plan, error) {
+func (p *Plan) With(g *runner.Guard, given map[string]any, dir string) (*Plan, error) {
 	return NewPlan(g, p.Source, p.Program, given, dir)
 }
 

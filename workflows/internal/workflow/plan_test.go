@@ -12,8 +12,8 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
 	"github.com/workflow-automator/wfa/workflows/internal/workflow"
 )
@@ -31,7 +31,7 @@ func plan(src workflow.Source, inputs map[string]any) (*workflow.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	g := guard.New(nil, guard.Settings{Now: time.Now, Environ: []string{"HOME=/home/ann"}})
+	g := runner.New(nil, runner.Settings{Now: time.Now, Environ: []string{"HOME=/home/ann"}})
 	return workflow.NewPlan(g, src, program, inputs, "/caller")
 }
 

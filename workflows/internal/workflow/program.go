@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -20,7 +20,7 @@ type Program interface {
 // Outline describes a program.
 type Outline struct {
 	Header   Header
-	Sources  []guard.Source
+	Sources  []plans.SourceFile
 	Nodes    []effect.Node
 	Problems []effect.Problem
 	// MaxMemory is the memory limit of a run, or 0 for the default.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/runner"
 	"github.com/workflow-automator/wfa/luart"
 )
 
@@ -39,7 +39,7 @@ func (t Triggers) check() error {
 	if !doublestar.ValidatePattern(t.File) {
 		return effect.Faultf(effect.KindSyntax, "on.file: %q is not a valid pattern", t.File)
 	}
-	if w := t.Webhook; w != nil && ((w.TokenSecret == "") == (w.HMACSecret == "") || guard.CheckSecretName(w.Secret()) != nil) {
+	if w := t.Webhook; w != nil && ((w.TokenSecret == "") == (w.HMACSecret == "") || runner.CheckSecretName(w.Secret()) != nil) {
 		return effect.Faultf(effect.KindSyntax, "on.webhook needs the name of one secret").
 			Hintf(`write webhook = { token_secret = "hook" } or { hmac_secret = "hook" }`)
 	}

@@ -1,0 +1,307 @@
+package approvals
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+// Approval lets one sealed version of a workflow run unattended, within its grants.
+type Approval struct {
+	Workflow string             `json:"workflow"`
+	Path     string             `json:"path"`
+	Seal     string             `json:"seal"`
+	Files    []plans.SealedFile `json:"files"`
+	Reach    plans.SealReach    `json:"reach,omitzero"`
+	Risk     plans.Risk         `json:"risk"`
+	// Grants is everything allowed. Given is the part that a person added to
+	// the source's, at a prompt or as an input, which outlasts a renewal.
+	Grants     policy.Grants `json:"grants"`
+	Given      policy.Grants `json:"given,omitempty"`
+	Restricted bool          `json:"restricted_mode,omitempty"`
+	By         string        `json:"by"`
+	// How tells the way in which it was approved, such as "supervised run".
+	How     string    `json:"how"`
+	At      time.Time `json:"approved_at"`
+	Expires time.Time `json:"expires_at"`
+	// MaxRuns is the budget of runs that no [Operator] started, 0 for none, of which Runs are spent.
+	MaxRuns int `json:"max_runs,omitempty"`
+	Runs    int `json:"runs,omitempty"`
+	// MaxTokens caps the tokens of all its runs, 0 for no cap. Tokens counts them while there is one.
+	MaxTokens int64 `json:"max_tokens,omitempty"`
+	Tokens    int64 `json:"tokens,omitempty"`
+	// Watched is set once the workflow has finished a supervised run.
+	Watched    bool `json:"watched,omitempty"`
+	Supervised bool `json:"supervised,omitempty"`
+	Revoked    bool `json:"revoked,omitempty"`
+	// Signed is the At of the latest approval of this workflow that was signed for other machines.
+	Signed time.Time `json:"signed,omitzero"`
+}
+
+// State is where a workflow stands with its approval.
+type State string
+
+// The states. Only StateApproved lets a workflow run unattended.
+const (
+	StateNew        State = "never approved"
+	StateApproved   State = "approved"
+	StateChanged    State = "changed"
+	StateExpired    State = "expired"
+	StateSpent      State = "budget spent"
+	StateSupervised State = "supervised"
+	StateRevoked    State = "revoked"
+)
+
+// State tells whether a, which may be nil, holds for seal at a time.
+func (a *Approval) State(seal string, now time.Time) State {
+	switch {
+	case a == nil:
+		return StateNew
+	case a.Revoked:
+		return StateRevoked
+	case a.Seal != seal:
+		return StateChanged
+	case !now.Before(a.Expires):
+		return StateExpired
+	case a.MaxRuns > 0 && a.Runs >= a.MaxRuns, a.OutOfTokens():
+		return StateSpent
+	case a.Supervised:
+		return StateSupervised
+	}
+	return StateApproved
+}
+
+// IsOf reports whether a, which may be nil, is an approval of this very version that was not revoked.
+func (a *Approval) IsOf(p *plans.Plan) bool { return a != nil && !a.Revoked && a.Seal == p.Seal }
+
+// textsKey holds the sealed texts apart from the approval, which every run reads.
+func textsKey(path string) string { return path + "\x00texts" }
+
+// Approval returns the approval of the workflow at a canonical path, or nil.
+func (s *Store) Approval(path string) (*Approval, error) {
+	return documents.Get[Approval](s.store.Documents, documents.Approvals, path)
+}
+
+// Ledger returns every approval and every request that waits for a person, ordered by path.
+func (s *Store) Ledger() (approvals []*Approval, requests []*Request, err error) {
+	approved, approvedErr := documents.List[Approval](s.store.Documents, documents.Approvals, "")
+	pending, pendingErr := documents.List[Request](s.store.Documents, documents.Pending, "")
+	return valuesOf(approved), s.standing(valuesOf(pending)), cmp.Or(approvedErr, pendingErr)
+}
+
+func valuesOf[T any](entries []documents.Entry[T]) (values []*T) {
+	for _, entry := range entries {
+		values = append(values, entry.Value)
+	}
+	return values
+}
+
+// Amend changes an approval atomically.
+func (s *Store) Amend(path string, change func(*Approval) error) (*Approval, error) {
+	var a *Approval
+	err := s.store.Documents.Update(func(tx *documents.Tx) (err error) {
+		if a, err = documents.Get[Approval](tx, documents.Approvals, path); err != nil {
+			return err
+		}
+		if a == nil {
+			return effect.Faultf(effect.KindUsage, "%s has no approval", path).Hintf("see what has one with: wfa list")
+		}
+		if err := change(a); err != nil {
+			return err
+		}
+		return documents.Put(tx, documents.Approvals, path, a)
+	})
+	return a, err
+}
+
+// AuditDecision records a person's decision. A new grant is stored only after its record.
+func (s *Store) AuditDecision(a *Approval, call, summary string, grants policy.Grants) error {
+	var detail json.RawMessage
+	if a.Seal != "" || len(grants) > 0 {
+		detail, _ = json.Marshal(struct { // strings always encode
+			Seal   string   `json:"seal,omitempty"`
+			Grants []string `json:"grants,omitempty"`
+		}{a.Seal, grants.Strings()})
+	}
+	return s.store.Log(stores.Record{
+		Time: s.settings.Now(), Kind: stores.KindApproval, Workflow: a.Workflow, Path: a.Path, Actor: s.Actor(),
+		Call: call, Summary: mask.Addresses(summary), Status: stores.StatusSuccess,
+		Detail: mask.AddressesInJSON(detail),
+	})
+}
+
+// RecordApproval stores the approval of a review with its rider, and settles its pending request.
+func (s *Store) RecordApproval(r *Review, a *Approval) error {
+	p := r.Plan
+	summary := fmt.Sprintf("approved %.12s by %s, %s risk, until %s", a.Seal, a.How, a.Risk.Level, a.Expires.Format(time.DateOnly))
+	if a.MaxRuns > 0 {
+		summary += fmt.Sprintf(", for %d headless runs", a.MaxRuns)
+	}
+	if a.MaxTokens > 0 {
+		summary += fmt.Sprintf(", for %d tokens", a.MaxTokens)
+	}
+	if len(p.Schedule) > 0 {
+		summary += "; runs " + strings.Join(p.Schedule, "; ")
+	}
+	if err := s.AuditDecision(a, "approve", summary, a.Grants); err != nil {
+		return err
+	}
+	texts := map[string][]byte{}
+	for _, file := range p.Files {
+		texts[file.Digest] = file.Text
+	}
+	return s.store.Documents.Update(func(tx *documents.Tx) error {
+		// The person may have taken long over the review, and these two may have changed meanwhile.
+		stored, err := documents.Get[Approval](tx, documents.Approvals, a.Path)
+		if stored != nil {
+			a.Supervised, a.Signed = stored.Supervised, stored.Signed
+		} else if old := r.Previous; err == nil && old != nil && old.Path != a.Path {
+			err = cmp.Or(inheritState(tx, old.Path, a.Path), inheritCopies(tx, old, a))
+		}
+		if err != nil {
+			return err
+		}
+		if p.ScheduleApproval != nil {
+			if err := p.ScheduleApproval.Keep(tx); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(
+			documents.Put(tx, documents.Approvals, a.Path, a), documents.Put(tx, documents.Approvals, textsKey(a.Path), texts),
+			tx.Delete(documents.Pending, a.Path), tx.Delete(documents.Drafts, a.Path))
+	})
+}
+
+// Extend adds grants to the approval of p, if that still stands, and drops a request that they settle.
+func (s *Store) Extend(p *plans.Plan, grants policy.Grants) (*Approval, error) {
+	a, err := s.Amend(p.Path, func(a *Approval) error {
+		if a.IsOf(p) {
+			a.Grants, a.Given = a.Grants.With(grants...), a.Given.With(grants...)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, s.store.Documents.Update(func(tx *documents.Tx) error {
+		request, err := documents.Get[Request](tx, documents.Pending, p.Path)
+		if request == nil || len(request.Grants.Without(a.Grants)) > 0 {
+			return err
+		}
+		return tx.Delete(documents.Pending, p.Path)
+	})
+}
+
+// Revoke withdraws an approval with its grants. The next run is supervised from the start.
+// Its copies on other machines are left to [Store.Recall].
+func (s *Store) Revoke(path string) (*Approval, error) {
+	a, err := s.Amend(path, func(a *Approval) error {
+		a.Revoked, a.Grants, a.Given = true, policy.Grants{}, nil
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a, s.AuditDecision(a, "revoke", "revoked the approval", nil)
+}
+
+// Supervise sets whether a person must confirm every step of every run.
+func (s *Store) Supervise(path string, on bool) (*Approval, error) {
+	if err := s.OutsideRun(); err != nil {
+		return nil, err
+	}
+	a, err := s.Amend(path, func(a *Approval) error {
+		a.Supervised = on
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	summary := "turned supervision off"
+	if on {
+		summary = "turned supervision on"
+	}
+	return a, s.AuditDecision(a, "supervise", summary, nil)
+}
+
+// Stands reports whether the approval holds at a time, as far as shows without planning the workflow.
+func (a *Approval) Stands(now time.Time) bool {
+	return a.State(a.Seal, now) == StateApproved && a.Intact()
+}
+
+// Intact reports whether the files under the approval's seal are still as they were, and no other has joined them.
+func (a *Approval) Intact() bool {
+	known := map[string]bool{}
+	for _, file := range a.Files {
+		path := policy.Absolute(filepath.Dir(a.Path), file.Name)
+		if now, _ := plans.DigestFile(path); now.Digest != file.Digest {
+			return false
+		}
+		known[path] = true
+	}
+	return !a.Reach.Gained(known)
+}
+
+// GrantInputs adds to a standing approval of p the folders of the path inputs that p was planned with.
+func (s *Store) GrantInputs(p *plans.Plan) error {
+	a, err := s.Approval(p.Path)
+	if !a.IsOf(p) {
+		return err
+	}
+	grants := p.FromInputs.Without(a.Grants)
+	if len(grants) == 0 {
+		return nil
+	}
+	if err := s.AuditDecision(a, "grant", fmt.Sprintf("granted for a schedule's inputs: %v", grants), grants); err != nil {
+		return err
+	}
+	_, err = s.Extend(p, grants)
+	return err
+}
+
+func (a *Approval) OutOfTokens() bool { return a.MaxTokens > 0 && a.Tokens >= a.MaxTokens }
+
+func (a *Approval) TokensSpent(file string) string {
+	return fmt.Sprintf("%s has spent its budget of tokens (%d of %d)", file, a.Tokens, a.MaxTokens)
+}
+
+// Spend takes a run from the budget. It returns nil if another process took the last.
+func (s *Store) Spend(p *plans.Plan, a *Approval) (*Approval, error) {
+	if a.MaxRuns == 0 {
+		return a, nil
+	}
+	errGone := errors.New("no longer approved")
+	a, err := s.Amend(p.Path, func(a *Approval) error {
+		if a.State(p.Seal, s.settings.Now()) != StateApproved {
+			return errGone
+		}
+		a.Runs++
+		return nil
+	})
+	if errors.Is(err, errGone) {
+		return nil, nil
+	}
+	return a, err
+}
+
+// ApproveDirect records the first grants that a person gives to direct calls.
+func (s *Store) ApproveDirect(p *plans.Plan, grants policy.Grants) (*Approval, error) {
+	r, err := s.Review(p)
+	if err != nil {
+		return nil, err
+	}
+	r.Given = grants
+	a := s.NewApproval(r, "a grant")
+	return a, s.RecordApproval(r, a)
+}

@@ -1,0 +1,158 @@
+package approvals
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/google/renameio/v2"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+)
+
+const (
+	// MaxBundled is how many bytes of sealed files a bundle may hold.
+	MaxBundled = 512 << 10
+	// signedAs keeps a signature of anything else from passing for that of a bundle.
+	signedAs = "wfa bundle 1\n"
+)
+
+// Bundle is an approved workflow, fit to travel: its sealed files, its approval
+// and its rider, under the signature of the approver.
+type Bundle struct {
+	Body      json.RawMessage `json:"body"`
+	Key       Key             `json:"key"`
+	Signature []byte          `json:"signature"`
+}
+
+// bundleBody is the body of a bundle.
+type bundleBody struct {
+	Approval *Approval `json:"approval"`
+	// Files leaves out those with an absolute name, which each machine must have of its own.
+	Files    []packedFile    `json:"files"`
+	Schedule json.RawMessage `json:"rider"`
+}
+
+type packedFile struct {
+	Name    string `json:"name"`
+	Content []byte `json:"content"`
+	Program bool   `json:"program,omitempty"`
+}
+
+func packFiles(p *plans.Plan) (files []packedFile, err error) {
+	var size int64
+	for _, sealed := range p.Files {
+		if filepath.IsAbs(sealed.Name) {
+			continue
+		}
+		path := filepath.Join(p.Judge.Dir, sealed.Name)
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, effect.Faultf(effect.KindFile, "cannot pack %s: %v", sealed.Name, effect.WithoutPath(err))
+		}
+		if size += info.Size(); size > MaxBundled {
+			return nil, effect.Faultf(effect.KindLimit, "with %s, the sealed files are more than the %s that can travel", sealed.Name, humanize.IBytes(MaxBundled)).
+				Hintf("install large files on each worker, and name them by an absolute path")
+		}
+		content, err := os.ReadFile(path)
+		if sum := sha256.Sum256(content); err != nil || hex.EncodeToString(sum[:]) != sealed.Digest {
+			return nil, effect.Faultf(effect.KindFile, "%s changed while it was packed", sealed.Name)
+		}
+		files = append(files, packedFile{sealed.Name, content, info.Mode()&0o100 != 0})
+	}
+	return files, nil
+}
+
+func vetSecrets(masker *mask.Masker, files []packedFile) error {
+	for _, file := range files {
+		if masker.Holds(string(file.Content)) {
+			return effect.Faultf(effect.KindRefused, "%s holds a secret, which must not leave this machine", file.Name).
+				Hintf("set the secret on the workers, and have the script name it with secret(…)")
+		}
+	}
+	return nil
+}
+
+// Unpack checks that one of the trusted keys signed b, and writes its files into a folder below root
+// that is the same for every run of that version. Admission is left to [Guard.Run].
+func Unpack(b *Bundle, trusted []Key, root string) (*Remote, error) {
+	if !slices.Contains(trusted, b.Key) {
+		return nil, effect.Faultf(effect.KindRefused, "the bundle is signed by %s, which this machine does not trust", b.Key).
+			Hintf("if that is an approver's key, start the workers with: --trust %s", b.Key)
+	}
+	var load bundleBody
+	if !ed25519.Verify(b.Key[:], append([]byte(signedAs), b.Body...), b.Signature) {
+		return nil, effect.Faultf(effect.KindRefused, "the bundle changed after it was signed")
+	}
+	if json.Unmarshal(b.Body, &load) != nil || load.Approval == nil || len(load.Files) == 0 {
+		return nil, effect.Faultf(effect.KindRefused, "the bundle cannot be read").Hintf("use the same version of wfa on every machine")
+	}
+	a := load.Approval
+	dir := load.folder()
+	version := fmt.Sprintf("%s-%.12s", a.Workflow, a.Seal)
+	for _, file := range load.Files {
+		name := filepath.Join(dir, file.Name)
+		if !filepath.IsLocal(name) || !filepath.IsLocal(version) {
+			return nil, effect.Faultf(effect.KindRefused, "the bundle's file %s lies outside its folder", file.Name)
+		}
+		if err := file.write(filepath.Join(root, version, name)); err != nil {
+			return nil, effect.Faultf(effect.KindStorage, "cannot unpack %s below %s: %v", file.Name, root, effect.WithoutPath(err))
+		}
+	}
+	path := policy.RealPath(filepath.Join(root, version, dir, load.Files[0].Name))
+	return &Remote{Path: path, Schedule: load.Schedule, Approval: a, Key: b.Key}, nil
+}
+
+// folder is as much of the end of the workflow's own folder as its files climb out of.
+func (c bundleBody) folder() string {
+	depth := 0
+	for _, file := range c.Files {
+		depth = max(depth, strings.Count(filepath.Clean(file.Name), "../"))
+	}
+	parts := strings.Split(filepath.Dir(c.Approval.Path), "/")
+	return filepath.Join(parts[max(0, len(parts)-depth):]...)
+}
+
+func (f packedFile) write(path string) error {
+	if there, err := os.ReadFile(path); err == nil && bytes.Equal(there, f.Content) {
+		return nil
+	}
+	mode := os.FileMode(0o600)
+	if f.Program {
+		mode = 0o700
+	}
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), renameio.WriteFile(path, f.Content, mode))
+}
+
+// Sign packs the standing approval of a review. It refuses files or inputs that hold a secret which masker knows.
+func (s *Store) Sign(r *Review, rider, inputs json.RawMessage, masker *mask.Masker) (_ *Bundle, err error) {
+	load := bundleBody{Approval: r.Previous, Schedule: rider}
+	if load.Files, err = packFiles(r.Plan); err != nil {
+		return nil, err
+	}
+	if err := vetSecrets(masker, append(load.Files, packedFile{Name: "an input", Content: slices.Concat(rider, inputs)})); err != nil {
+		return nil, err
+	}
+	private, err := s.signer()
+	if err != nil {
+		return nil, err
+	}
+	b := &Bundle{Key: Key(private.Public().(ed25519.PublicKey))}
+	if b.Body, err = json.Marshal(load); err != nil {
+		return nil, err
+	}
+	b.Signature = ed25519.Sign(private, append([]byte(signedAs), b.Body...))
+	return b, s.noteSigned(load.Approval, b.Key)
+}

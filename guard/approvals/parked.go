@@ -1,0 +1,122 @@
+package approvals
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+// Wait says what a Request waits for.
+type Wait string
+
+// The kinds of wait.
+const (
+	WaitApproval    Wait = "approval"    // the workflow may not start or go on as it is
+	WaitSupervision Wait = "supervision" // a due run must be watched
+	WaitGrant       Wait = "grant"       // a run needs a grant, a login or a typed CONFIRM
+	WaitResume      Wait = "resume"      // a run has got what it needed
+	WaitConfirm     Wait = "confirm"     // a script has asked a question
+	WaitQuestion    Wait = "question"    // a resumed run no longer matches its journal, or needs what is gone
+	WaitRetry       Wait = "retry"       // an event's run has failed; the scheduler keeps these
+)
+
+// parkedSuffix follows a workflow's path in the key of the list of its parked runs.
+const parkedSuffix = "\x00parked"
+
+// Expired reports whether a request that was last made at a time no longer counts.
+func (s *Store) Expired(made time.Time) bool {
+	return s.settings.RequestTTL > 0 && s.settings.Now().Sub(made) >= s.settings.RequestTTL
+}
+
+// standing drops the requests that have expired.
+func (s *Store) standing(requests []*Request) []*Request {
+	now := s.settings.Now()
+	return slices.DeleteFunc(requests, func(r *Request) bool { return r == nil || !r.Expires.IsZero() && !now.Before(r.Expires) })
+}
+
+// parkedIn reads the parked runs of a workflow, and returns them with its own request.
+func (s *Store) parkedIn(from documents.Source, path string) (parked []*Request, own *Request, err error) {
+	list, err := documents.Get[[]*Request](from, documents.Pending, path+parkedSuffix)
+	if list == nil {
+		return nil, nil, err
+	}
+	own, err = documents.Get[Request](from, documents.Pending, path)
+	parked = s.standing(*list)
+	for _, r := range parked {
+		if (r.Waits == WaitGrant || r.Waits == WaitApproval) && own == nil {
+			r.Waits, r.Reason, r.Hint = WaitResume, "it has got what it waited for", "go on with: wfa resume "+r.Run
+		}
+	}
+	return parked, own, err
+}
+
+// Parked lists the runs of the workflow at a canonical path that wait for a person, oldest first.
+func (s *Store) Parked(path string) ([]*Request, error) {
+	parked, _, err := s.parkedIn(s.store.Documents, path)
+	return parked, err
+}
+
+// Pending lists all that waits for a person, oldest first.
+func (s *Store) Pending() ([]*Request, error) {
+	all := []*Request{}
+	err := s.store.Documents.View(func(tx *documents.Tx) error {
+		requests, err := documents.List[Request](tx, documents.Pending, "")
+		lists, listErr := documents.List[[]*Request](tx, documents.Pending, parkedSuffix)
+		err = cmp.Or(err, listErr)
+		for _, list := range lists {
+			parked, _, failure := s.parkedIn(tx, list.Path)
+			all, err = append(all, parked...), cmp.Or(err, failure)
+		}
+		for _, r := range s.standing(valuesOf(requests)) {
+			if !slices.ContainsFunc(all, r.sameStop) {
+				all = append(all, r)
+			}
+		}
+		return err
+	})
+	slices.SortStableFunc(all, func(a, b *Request) int { return a.Since.Compare(b.Since) })
+	return all, err
+}
+
+func (r *Request) sameStop(other *Request) bool {
+	ofWorkflow := r.Waits == other.Waits && (r.Waits == WaitSupervision || r.Waits == WaitApproval)
+	return r.Path == other.Path && (ofWorkflow || r.Place == other.Place && r.Reason == other.Reason)
+}
+
+// Repark takes from a workflow's parked runs those that drop picks, and adds one unless it is nil.
+func (s *Store) Repark(path string, drop func(*Request) bool, add *Request) error {
+	if add == nil {
+		if parked, err := s.Parked(path); !slices.ContainsFunc(parked, drop) {
+			return err
+		}
+	}
+	return s.store.Documents.Update(func(tx *documents.Tx) error {
+		parked, own, err := s.parkedIn(tx, path)
+		var kept []*Request
+		for _, r := range parked {
+			switch {
+			case add != nil && add.Waits != WaitConfirm && add.Waits != WaitQuestion && add.sameStop(r): // one request, however often it recurs
+				add.Since, add.Count = r.Since, r.Count+1
+			case !drop(r):
+				kept = append(kept, r)
+			case own != nil && own.sameStop(r):
+				err = cmp.Or(err, tx.Delete(documents.Pending, path))
+			}
+		}
+		if add != nil {
+			kept = append(kept, add)
+		}
+		if kept == nil {
+			return cmp.Or(err, tx.Delete(documents.Pending, path+parkedSuffix))
+		}
+		return cmp.Or(err, documents.Put(tx, documents.Pending, path+parkedSuffix, kept))
+	})
+}
+
+// Dismiss stops a parked run from waiting, and audits why. It can still be resumed.
+func (s *Store) Dismiss(r *Request, why string) error {
+	return cmp.Or(s.AuditDecision(&Approval{Workflow: r.Workflow, Path: r.Path}, "dismiss", "run "+r.Run+" waits no longer: "+why, nil),
+		s.Repark(r.Path, func(other *Request) bool { return other.Origin == r.Origin }, nil))
+}

@@ -1,0 +1,99 @@
+package approvals
+
+import (
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+// Request is what a headless run stopped for. A workflow has at most one of its own,
+// for an approval or a grant, and besides that one for each parked run.
+type Request struct {
+	Workflow string `json:"workflow"`
+	Path     string `json:"path"`
+	Seal     string `json:"seal"`
+	Waits    Wait   `json:"waits_for"`
+	Reason   string `json:"reason"`
+	// Run is the one to resume, if there is one, and Origin the first of its history.
+	Run    string `json:"run,omitempty"`
+	Origin string `json:"origin,omitempty"`
+	// Rule is the one that stopped a run midway.
+	Rule string `json:"rule,omitempty"`
+	// Hint gives the command that settles it.
+	Hint string `json:"hint"`
+	effect.Place
+	// Grants would let the run go on. Approving the same seal gives them.
+	Grants  policy.Grants `json:"grants,omitempty"`
+	Since   time.Time     `json:"since"`
+	Expires time.Time     `json:"expires_at,omitzero"`
+	// Count is how many runs have stopped since then.
+	Count int `json:"count"`
+	// Dismissed is when a person gave it up, if one has.
+	Dismissed time.Time `json:"dismissed_at,omitzero"`
+}
+
+// Request returns what the workflow at a canonical path waits for, or nil.
+func (s *Store) Request(path string) (*Request, error) {
+	request, err := documents.Get[Request](s.store.Documents, documents.Pending, path)
+	if len(s.standing([]*Request{request})) == 0 {
+		return nil, err
+	}
+	return request, nil
+}
+
+// DropStaleRequest forgets that a workflow was not admitted, now that it is.
+func (s *Store) DropStaleRequest(p *plans.Plan) error {
+	request, err := s.Request(p.Path)
+	if request == nil || request.Waits != WaitApproval && request.Line > 0 && request.Seal == p.Seal {
+		return err
+	}
+	return s.store.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Pending, p.Path) })
+}
+
+func (s *Store) NewRequest(p *plans.Plan, stop *effect.Fault, waits Wait) *Request {
+	r := &Request{
+		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Waits: waits, Reason: stop.Message, Hint: stop.Hint,
+		Place: stop.Place, Since: s.settings.Now(), Count: 1,
+	}
+	if s.settings.RequestTTL > 0 {
+		r.Expires = r.Since.Add(s.settings.RequestTTL)
+	}
+	return r
+}
+
+// LeaveRequest notes a headless stop as the workflow's own request.
+func (s *Store) LeaveRequest(request *Request) error {
+	return s.store.Documents.Update(func(tx *documents.Tx) error {
+		earlier, err := documents.Get[Request](tx, documents.Pending, request.Path)
+		if err != nil {
+			return err
+		}
+		if len(s.standing([]*Request{earlier})) > 0 {
+			request.Since, request.Count = earlier.Since, earlier.Count+1
+		}
+		return documents.Put(tx, documents.Pending, request.Path, request)
+	})
+}
+
+// LoginHint starts the hint of a stop for an old login, and so marks its pending request.
+const LoginHint = "sign in again with: wfa browser login "
+
+// NeedsLogin reports whether the run stopped because a person's login was too old.
+func (r *Request) NeedsLogin() bool { return strings.HasPrefix(r.Hint, LoginHint) }
+
+// SettleLogin takes away the pending request of a workflow if that waits for a login.
+func (s *Store) SettleLogin(path string) (settled *Request, err error) {
+	err = s.store.Documents.Update(func(tx *documents.Tx) error {
+		request, err := documents.Get[Request](tx, documents.Pending, path)
+		if request == nil || !request.NeedsLogin() {
+			return err
+		}
+		settled = request
+		return tx.Delete(documents.Pending, path)
+	})
+	return settled, err
+}

@@ -1,0 +1,232 @@
+package approvals
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+// Review is what a person sees before approving.
+type Review struct {
+	Plan  *plans.Plan `json:"-"`
+	State State       `json:"state"`
+	// Previous is the approval that this one would replace or, if its Path
+	// differs from the plan's, the approval of the same seal elsewhere.
+	Previous *Approval `json:"-"`
+	// Grants is all that would be allowed.
+	Grants policy.Grants `json:"-"`
+	// Added and Removed compare Grants with the previous approval's.
+	Added   policy.Grants `json:"added,omitempty"`
+	Removed policy.Grants `json:"removed,omitempty"`
+	// Diff compares the sealed files with the previous approval's.
+	Diff string `json:"diff,omitempty"`
+	// Request is what a headless run of this seal stopped for.
+	Request *Request `json:"request,omitempty"`
+	// TTL, MaxRuns and MaxTokens are the terms that would be recorded.
+	TTL       time.Duration `json:"-"`
+	MaxRuns   int           `json:"-"`
+	MaxTokens int64         `json:"-"`
+
+	// Given are the grants that a person has added to the plan's, and Dropped those that they have taken out.
+	Given, Dropped policy.Grants `json:"-"`
+}
+
+// Review compares a plan with what was approved before.
+func (s *Store) Review(p *plans.Plan) (*Review, error) {
+	previous, err := s.Approval(p.Path)
+	if err != nil {
+		return nil, err
+	}
+	r := &Review{Plan: p, State: previous.State(p.Seal, s.settings.Now()), Previous: previous, TTL: s.settings.TTL}
+	if previous == nil {
+		if r.Previous, err = s.sameSeal(p); err != nil {
+			return nil, err
+		}
+	}
+	request, err := s.Request(p.Path)
+	if err != nil {
+		return nil, err
+	}
+	if a := r.Previous; a != nil && !a.Revoked {
+		r.Given, r.TTL, r.MaxRuns, r.MaxTokens = a.Given, a.Expires.Sub(a.At), a.MaxRuns, a.MaxTokens
+	}
+	if request != nil && request.Seal == p.Seal && len(request.Grants) > 0 {
+		r.Request, r.Given = request, r.Given.With(request.Grants...)
+	}
+	if p.ScheduleApproval != nil {
+		r.Given = r.Given.With(p.ScheduleApproval.Grants()...)
+	}
+	if p.Restricted {
+		r.Given = nil
+	}
+	r.Grants = p.Grants.With(r.Given...)
+	if a := r.Previous; a != nil && !a.Revoked {
+		r.Added, r.Removed = r.Grants.Without(a.Grants), a.Grants.Without(r.Grants)
+		if a.Seal != p.Seal {
+			r.Diff, err = s.sourceDiff(a, p)
+		}
+	}
+	return r, err
+}
+
+// sameSeal finds a standing approval of the very same files at another path.
+func (s *Store) sameSeal(p *plans.Plan) (*Approval, error) {
+	all, _, err := s.Ledger()
+	var newest *Approval
+	for _, a := range all {
+		if a.IsOf(p) && (newest == nil || a.At.After(newest.At)) {
+			newest = a
+		}
+	}
+	return newest, err
+}
+
+func (s *Store) sourceDiff(old *Approval, p *plans.Plan) (string, error) {
+	texts, err := documents.Get[map[string][]byte](s.store.Documents, documents.Approvals, textsKey(old.Path))
+	if texts == nil {
+		return "", err
+	}
+	var b strings.Builder
+	compare := func(was, is plans.SealedFile) {
+		name, before := cmp.Or(is.Name, was.Name), (*texts)[was.Digest]
+		switch {
+		case was.Digest == is.Digest:
+		case was.Digest != "" && before == nil || is.Digest != "" && is.Text == nil:
+			fmt.Fprintf(&b, "+++ %s changed (not text, or too large to show)\n", name)
+		default:
+			_, hunks, _ := strings.Cut(string(diff.Diff(name+" (approved)", before, name, is.Text)), "\n")
+			b.WriteString(hunks)
+		}
+	}
+	before := map[string]plans.SealedFile{}
+	for _, file := range old.Files[1:] {
+		before[file.Name] = file
+	}
+	compare(old.Files[0], p.Files[0])
+	for _, file := range p.Files[1:] {
+		compare(before[file.Name], file)
+		delete(before, file.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		compare(before[name], plans.SealedFile{})
+	}
+	return b.String(), nil
+}
+
+// Situation says in one line why the workflow may not run unattended, or "" if it may.
+func (r *Review) Situation() string {
+	const day = "2 January"
+	file, a := r.Plan.File, r.Previous
+	switch r.State {
+	case StateNew:
+		if a != nil {
+			return fmt.Sprintf("%s has not been approved here, though the same files were at %s", file, a.Path)
+		}
+		return file + " has never been approved"
+	case StateChanged:
+		return fmt.Sprintf("%s changed since it was approved on %s", r.changedFiles(), a.At.Format(day))
+	case StateExpired:
+		return fmt.Sprintf("the approval of %s expired on %s", file, a.Expires.Format(day))
+	case StateSpent:
+		if a.OutOfTokens() {
+			return a.TokensSpent(file)
+		}
+		return fmt.Sprintf("%s has spent its budget of headless runs (%d)", file, a.MaxRuns)
+	case StateSupervised:
+		return file + " is under supervision, so a person must confirm every step"
+	case StateRevoked:
+		return "the approval of " + file + " was revoked"
+	}
+	return ""
+}
+
+// changedFiles names the workflow's file or, if that is as it was, the others under its seal that are not.
+func (r *Review) changedFiles() string {
+	was, is := r.Previous.Files, r.Plan.Files
+	if was[0].Digest != is[0].Digest {
+		return r.Plan.File
+	}
+	digests := map[string]string{}
+	for _, file := range was[1:] {
+		digests[file.Name] = file.Digest
+	}
+	for _, file := range is[1:] {
+		if digests[file.Name] == file.Digest {
+			delete(digests, file.Name)
+		} else {
+			digests[file.Name] = file.Digest
+		}
+	}
+	return fmt.Sprintf("%s (sealed with %s)", effect.Brief(strings.Join(slices.Sorted(maps.Keys(digests)), ", ")), r.Plan.File)
+}
+
+// PermissionDiff lists what would newly be allowed, and what no longer.
+func (r *Review) PermissionDiff() []string {
+	var lines []string
+	for _, grant := range r.Added {
+		lines = append(lines, "+ may now "+grant.String())
+	}
+	if a := r.Previous; a != nil && a.Restricted && !r.Plan.Restricted {
+		lines = append(lines, "+ is no longer in restricted mode")
+	}
+	for _, grant := range r.Removed {
+		lines = append(lines, "- may no longer "+grant.String())
+	}
+	return lines
+}
+
+// NewApproval is what saying yes to the review records.
+func (s *Store) NewApproval(r *Review, how string) *Approval {
+	p, now := r.Plan, s.settings.Now()
+	a := &Approval{
+		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Files: p.Files, Reach: p.Reach, Risk: p.Risk, Restricted: p.Restricted,
+		Grants: append(policy.Grants{}, p.Grants.With(r.Given...).Without(r.Dropped)...),
+		Given:  r.Given.Without(p.Grants).With(p.FromInputs...).Without(r.Dropped),
+		By:     s.Actor(), How: how, At: now, Expires: now.Add(r.TTL), MaxRuns: r.MaxRuns, MaxTokens: r.MaxTokens,
+	}
+	if old := r.Previous; old != nil {
+		a.Watched, a.Supervised, a.Signed = old.Watched, old.Supervised, old.Signed
+	}
+	return a
+}
+
+// Fingerprint names all that a yes to the review would allow: the seal and every grant.
+// It also names the approval that a yes would replace, so that one yes counts once, and not after a revocation.
+func (r *Review) Fingerprint() string {
+	text := r.Plan.Seal
+	if a := r.Previous; a != nil {
+		text += fmt.Sprint(a.At.UnixNano(), a.Revoked)
+	}
+	for _, grant := range r.Grants {
+		text += grant.ID()
+	}
+	return policy.ShortHash(text)
+}
+
+// Vet asks the rider. Until it is final, a person may still give the grants that the plan lacks.
+func (r *Review) Vet(final bool) error {
+	p := r.Plan
+	switch {
+	case p.ScheduleApproval == nil:
+		return nil
+	case final:
+		return p.ScheduleApproval.Vet(p.Obstacle(p.Grants.With(r.Given...)))
+	}
+	return p.ScheduleApproval.Vet(p.ObstacleIf(func(string) bool { return !p.Restricted }))
+}
+
+// Unwatched reports whether approving takes a supervised run or the seal, given whether a person is shown the review.
+func (r *Review) Unwatched(asking bool) bool {
+	a := r.Previous
+	return a == nil || !a.Watched && (a.Revoked || !asking && a.Seal != r.Plan.Seal)
+}

@@ -1,0 +1,213 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/browser"
+	"github.com/chromedp/cdproto/fetch"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/chromium"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
+	"github.com/workflow-automator/wfa/guard/internal/profile"
+	"github.com/workflow-automator/wfa/guard/internal/proxy"
+)
+
+// KindBrowser is the kind of a fault of the browser or of a page.
+const KindBrowser effect.Kind = "browser"
+
+// Lender starts the browser of one run when a call first needs it, and lends it to each call.
+type Lender struct {
+	Profiles *Profiles
+	Gate     *guard.Gate
+	// Workflow and Path name the owner of the profile. Headed shows the browser's window.
+	Workflow, Path string
+	Headed         bool
+	RunID          func() string
+	// OldLogin hears that a person's sign-in at an address is too old. With an error the browser does not start.
+	OldLogin func(c *guard.Call, signedIn time.Time, address string) error
+	// PageLost is asked about a call whose tab is not there. It returns the fault that ends the run, or nil.
+	PageLost func(c *guard.Call) error
+
+	// starting is held while the browser starts, so that parallel tasks share one.
+	starting sync.Mutex
+	session  *session
+	closing  sync.Once
+}
+
+type lenderKey struct{}
+
+// Attach returns a context in which [Lend] finds the lender.
+func (l *Lender) Attach(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lenderKey{}, l)
+}
+
+// session is a running browser, with its profile and its proxy.
+type session struct {
+	gate    *guard.Gate
+	lender  *Lender
+	profile *profile.Profile
+	process *chromium.Process
+	proxy   *proxy.Proxy
+	driver  Driver
+	// passing, if set, hears of each site that a tab is about to show, before that is judged.
+	passing func(site string)
+
+	// alive ends with the session, and judging counts the requests that it holds.
+	alive   context.Context
+	end     context.CancelFunc
+	judging sync.WaitGroup
+
+	mu sync.Mutex
+	// lent are the handles of the calls under way. What pages do between calls is put down to last.
+	lent []*Browser
+	last *guard.Call
+	// shown has the sites and files that a tab may show. It is false for a site that only "*" allows.
+	shown map[string]bool
+	// wanted has the hosts of the browser's maker that a page asked for.
+	wanted map[string]bool
+	// failures tells why a site was last not reached.
+	failures map[string]error
+	recorded map[string]bool
+}
+
+// browserFor returns the run's browser, which the first call starts.
+func (l *Lender) browserFor(ctx context.Context, c *guard.Call, drive func(*DevTools) Driver) (*session, error) {
+	l.starting.Lock()
+	defer l.starting.Unlock()
+	if l.session != nil {
+		return l.session, nil
+	}
+	s, err := l.newBrowserSession(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.checkLogin(); err == nil {
+		err = s.start(ctx)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+	s.driver = drive(&DevTools{s.process.Conn})
+	s.process.Listen(s.driver.Event)
+	l.session = s
+	l.Gate.OnEnd(func() { l.Close(false) })
+	return s, nil
+}
+
+// Close ends the run's browser. For a run that started none, it still honours clear_session if mayWipe is set.
+func (l *Lender) Close(mayWipe bool) {
+	l.closing.Do(func() {
+		if s := l.session; s != nil {
+			s.close()
+		} else if l.Gate.Judge.Header.ClearSession && mayWipe {
+			if err := l.Profiles.clearProfile(l.Path); err != nil {
+				l.Gate.Warn("the browser's profile was not wiped: "+effect.WithoutPath(err).Error(), "")
+			}
+		}
+	})
+}
+
+// newBrowserSession takes the workflow's profile, which close gives back.
+func (l *Lender) newBrowserSession(ctx context.Context, c *guard.Call) (*session, error) {
+	if _, err := l.Profiles.FindBrowser(); err != nil {
+		return nil, err
+	}
+	if getenv := l.Profiles.env.Get; l.Headed && runtime.GOOS != "darwin" && getenv("DISPLAY")+getenv("WAYLAND_DISPLAY") == "" {
+		return nil, effect.Faultf(effect.KindUsage, "there is no display for the browser's window").
+			Hintf("connect with ssh -X, or serve a display over VNC as docs/browser.md shows")
+	}
+	_ = l.Profiles.SweepProfiles() // another workflow's leftovers are no reason to fail
+	holder := "wfa browser login"
+	if l.RunID() != "" {
+		holder = "run " + l.RunID()
+	}
+	p, err := l.takeProfile(ctx, holder)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{
+		gate: l.Gate, lender: l, profile: p, last: c,
+		shown: map[string]bool{}, wanted: map[string]bool{}, failures: map[string]error{}, recorded: map[string]bool{},
+	}
+	s.alive, s.end = context.WithCancel(l.Gate.Alive)
+	return s, nil
+}
+
+func (s *session) start(ctx context.Context) error {
+	l, p := s.lender, s.profile
+	program, err := l.Profiles.FindBrowser()
+	if err != nil {
+		return err
+	}
+	if err := p.Open(l.Profiles.now(), l.Profiles.env.TempDir(), l.Gate.Judge.Header.ClearSession && s.passing == nil); err != nil {
+		return effect.StorageFault(err)
+	}
+	if s.proxy, err = proxy.Start(proxy.Config{Admit: s.admit, Failed: s.failed, Transport: l.Gate.Transport()}); err == nil {
+		s.process, err = chromium.Start(chromium.Launch{
+			Program: program, Profile: p.Data(), Temp: p.Temp, Env: l.browserEnv(), Proxy: s.proxy.Address, Headed: l.Headed,
+		})
+	}
+	if err != nil {
+		return effect.Faultf(KindBrowser, "cannot start %s: %v", program, effect.WithoutPath(err))
+	}
+	s.process.Listen(s.event)
+	err = cmp.Or(
+		s.process.Call(ctx, "", fetch.Enable.Method, fetch.EnableParams{Patterns: heldRequests(), HandleAuthRequests: new(s.passing == nil)}, nil),
+		s.process.Call(ctx, "", browser.SetDownloadBehavior.Method, browser.SetDownloadBehaviorParams{
+			Behavior: browser.SetDownloadBehaviorBehaviorAllowAndName, DownloadPath: p.Downloads(), EventsEnabled: new(true),
+		}, nil),
+		p.RestoreCookies(ctx, s.process.Conn))
+	if err == nil {
+		return nil
+	}
+	s.process.Kill()
+	if ctx.Err() != nil {
+		return effect.Ended(ctx)
+	}
+	fault := effect.Faultf(KindBrowser, "%s did not start: %v", program, err).Hintf("try it by hand, or set another as path under [browser] in config.toml")
+	fault.Details = s.process.LastWords()
+	return fault
+}
+
+// browserEnv leaves out the proxy settings, which wfa's own proxy honours, and whatever pass_env names.
+func (l *Lender) browserEnv() []string {
+	var display []string
+	if l.Headed {
+		display = []string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY"}
+	}
+	return l.Profiles.env.ForChild(display...).Where(func(name string) bool {
+		return name != "TMPDIR" && !strings.HasSuffix(strings.ToUpper(name), "_PROXY")
+	}).With(environ.RunMark, cmp.Or(l.RunID(), "login"))
+}
+
+// close ends the browser and all that it left, and gives the profile back.
+func (s *session) close() {
+	s.end()
+	var err error
+	if s.process != nil && s.profile.Clear {
+		s.process.Kill()
+	} else if s.process != nil {
+		err = s.profile.SaveCookies(s.process.Conn)
+		s.process.Quit()
+	}
+	s.judging.Wait()
+	if s.proxy != nil {
+		s.proxy.Close()
+	}
+	if errors.Is(err, chromium.ErrEnded) {
+		err = nil
+	}
+	if err = cmp.Or(err, s.profile.Tidy()); err != nil {
+		s.gate.Warn("the browser's profile was not left in order: "+effect.WithoutPath(err).Error(), "")
+	}
+	s.profile.Release()
+}

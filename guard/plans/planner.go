@@ -1,0 +1,272 @@
+package plans
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/lists"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
+	"github.com/workflow-automator/wfa/guard/internal/sites"
+	"github.com/workflow-automator/wfa/guard/policy"
+)
+
+// New judges a workflow's outline and seals its files.
+func New(m policy.Machine, w Workflow) (*Plan, error) {
+	j, err := policy.NewJudge(m, filepath.Dir(w.Path), w.Header)
+	if err != nil {
+		return nil, err
+	}
+	j.Paths = w.Paths
+	p := &Plan{
+		Workflow: w.Name, Description: w.Description, File: w.File, Path: w.Path,
+		Restricted: w.Header.Restricted, PassEnv: w.Header.PassEnv, Steps: []*Item{}, Judge: j,
+		Inputs: append([]Input{}, w.Inputs...), Problems: w.Problems,
+	}
+	b := planner{plan: p, listed: j.Allowed, grants: j.NewSet(j.HeaderGrants), sites: map[int]bool{}, tabs: map[int]string{}}
+	for i, node := range w.Outline {
+		p.Steps = append(p.Steps, b.item(node, setting{top: i}))
+	}
+	p.Grants = append(policy.Grants{}, b.grants.All...)
+	for _, grant := range j.HeaderGrants {
+		if action, _ := j.Kinds.Action(effect.Use{Kind: grant.Kind, Action: grant.Action}); action.Harm == effect.Destroys {
+			b.alarming = cmp.Or(b.alarming, "it may "+grant.String())
+		}
+	}
+	_, anyPublicSite := b.listed.AnySite()
+	p.Risk.Settle(b.alarming, anyPublicSite)
+	if p.Restricted {
+		support := Confinement()
+		p.Confinement = &support
+	}
+	p.Seal, p.Files, p.Reach, err = sealFiles(j, w.Sources, b.scripts)
+	return p, err
+}
+
+type planner struct {
+	plan           *Plan
+	listed, grants *policy.GrantSet
+	sites          map[int]bool
+	scripts        []string
+	alarming       string
+	// rewritten has the files that the effects so far write, and the checkouts that they update.
+	rewritten []string
+	// opened has each site that the browser has been sent to so far, or "" for one that only a run can tell.
+	opened []string
+	// tabs has the site that each tab was last sent to, where that is certain, by the serial of the call that opened it.
+	tabs map[int]string
+}
+
+func (b *planner) item(node effect.Node, around setting) *Item {
+	around.Caught = around.Caught || node.Caught
+	item := &Item{Kind: node.Kind, Label: node.Label, Place: node.Place, setting: around}
+	if around.InStep {
+		item.Number = len(b.plan.Stages)
+	} else if node.Kind == effect.NodeStep || node.Kind == effect.NodeEffect {
+		b.plan.Stages, b.plan.Stepped = append(b.plan.Stages, item), b.plan.Stepped || node.Kind == effect.NodeStep
+		item.Number = len(b.plan.Stages)
+	}
+	otherwise := around
+	switch node.Kind {
+	case effect.NodeEffect:
+		b.effect(item, node)
+	case effect.NodeStep:
+		around.InStep = true
+	case effect.NodeBranch:
+		around.Condition, otherwise.Condition = "if "+node.Label, "unless "+node.Label
+	case effect.NodeLoop, effect.NodeParallel:
+		around.Repeats = true
+	}
+	for _, child := range node.Children {
+		item.Children = append(item.Children, b.item(child, around))
+	}
+	for _, child := range node.Else {
+		item.Else = append(item.Else, b.item(child, otherwise))
+	}
+	return item
+}
+
+func (b *planner) effect(item *Item, node effect.Node) {
+	j := b.plan.Judge
+	e := new(j.Complete(expandPlanned(j, item, *node.Effect)))
+	b.plan.effects, b.plan.browses = append(b.plan.effects, item), b.plan.browses || e.Browser
+	if !b.sites[node.Site] {
+		b.sites[node.Site] = true
+		b.plan.Risk.count(e)
+	}
+	item.Call, item.Summary, item.Secrets = e.Call, policy.Summarise(*e), e.Secrets()
+	var destroys string
+	if item.Label, destroys = j.Phrased(*e, item.Summary); destroys != "" {
+		b.alarming = cmp.Or(b.alarming, fmt.Sprintf("%s can %s", item.Place, destroys))
+	}
+	item.Spliced = e.Command != nil && !e.Command.Line.Known() && len(e.Command.Line.Parts()) > 1
+	r, err := j.Rule(b.onPage(*e, node.Self))
+	if err != nil {
+		fault := effect.AsFault(err, effect.KindArgument)
+		item.Verdict, item.Rule, item.Reason, item.Hint = policy.VerdictInvalid, string(fault.Kind), fault.Message, fault.Hint
+		item.Ruling = &policy.Ruling{}
+		return
+	}
+	item.Ruling = r
+	if input, shown := strings.CutPrefix(r.Summary, item.Summary+policy.InputMark); shown {
+		item.Summary, item.Label = r.Summary, item.Label+policy.InputMark+input
+	}
+	if e.Browser {
+		b.follow(node, r.Site, item.Condition == "")
+	}
+	lookUpUses(j, item, e.Uses)
+	if f := r.Finding; f.Verdict != rules.OK {
+		item.Verdict, item.Rule, item.Reason, item.Hint = f.Verdict.String(), f.Rule, f.Reason, f.Hint
+		what := map[rules.Verdict]string{rules.Confirm: "needs CONFIRM", rules.Deny: "is always refused"}[f.Verdict]
+		b.alarming = cmp.Or(b.alarming, fmt.Sprintf("%s %s", item.Place, what))
+	}
+	if fault := j.Restrict(r.Fixed()); fault != nil && r.Finding.Verdict != rules.Deny {
+		item.Verdict, item.Rule, item.Reason, item.Hint = rules.Deny.String(), policy.RuleRestricted, fault.Message, fault.Hint
+	}
+	if r.Reading != nil {
+		item.Notes = slices.Clone(r.Reading.Warnings)
+		for _, call := range r.Reading.Calls {
+			b.scripts = append(b.scripts, call.Scripts...)
+			b.noteRewritten(item, call.Scripts)
+			if call.Outside || slices.ContainsFunc(call.Scripts, j.Unsealed) {
+				item.Notes = lists.AppendNew(item.Notes, call.Name+" runs code outside the seal")
+			}
+		}
+	}
+	b.rewritten = append(append(b.rewritten, r.Touched...), checkouts(j, r)...)
+	b.grant(item, r)
+}
+
+// noteRewritten warns of the sealed scripts that an earlier effect may change.
+func (b *planner) noteRewritten(item *Item, scripts []string) {
+	j := b.plan.Judge
+	for _, path := range scripts {
+		if _, err := os.Stat(path); err == nil && !j.Unsealed(path) && slices.ContainsFunc(b.rewritten, func(above string) bool { return effect.Within(path, above) }) {
+			note := "a run that changes %s stops here for approval, unless the header has: unsealed = { %[1]q }"
+			item.Notes = lists.AppendNew(item.Notes, fmt.Sprintf(note, j.Relative(path)))
+		}
+	}
+}
+
+// checkouts returns the folders in which a command has git replace files.
+func checkouts(j *policy.Judge, r *policy.Ruling) (folders []string) {
+	replaces := func(w policy.Word) bool {
+		return slices.Contains([]string{"pull", "checkout", "switch", "merge", "rebase", "reset"}, w.Pieces[0])
+	}
+	for _, n := range r.Needs {
+		if n.Kind == policy.GrantCommand && len(n.Words) > 0 && n.Words[0].Pieces[0] == "git" && slices.ContainsFunc(n.Words, replaces) {
+			folders = append(folders, j.Absolute(n.In))
+		}
+	}
+	return folders
+}
+
+// follow notes where a browser call sends its tab, if it loads a page.
+func (b *planner) follow(node effect.Node, site string, certain bool) {
+	e := node.Effect
+	if e.Request != nil {
+		b.opened = lists.AppendNew(b.opened, site)
+	}
+	switch _, known := b.tabs[node.Self]; {
+	case !LoadsPage(*e):
+	case node.Self == 0:
+		b.tabs[node.Serial] = site
+	case !known: // it may be any of them
+		clear(b.tabs)
+	case certain:
+		b.tabs[node.Self] = site
+	default:
+		b.tabs[node.Self] = ""
+	}
+}
+
+func LoadsPage(e effect.Effect) bool {
+	return e.Browser && (e.Request != nil || len(e.Files) > 0) && !e.Changing()
+}
+
+// onPage gives an action that hands a page secrets or files the site that its tab was sent to,
+// or else the only one that any was. A run judges it again where it happens.
+func (b *planner) onPage(e effect.Effect, tab int) effect.Effect {
+	site := b.tabs[tab]
+	if site == "" && len(b.opened) == 1 {
+		site = b.opened[0]
+	}
+	hands := len(e.Secrets()) > 0 || e.Changes && len(e.Files) > 0 && !e.Writes()
+	if e.Browser && e.Request == nil && hands && site != "" {
+		if sites.Port(site) == "" {
+			site = net.JoinHostPort(site, "443")
+		}
+		e.Request = &effect.Request{Method: http.MethodPost, URL: effect.Plain("https://" + site)}
+	}
+	return e
+}
+
+// grant takes from an effect the grants that its literals fix.
+func (b *planner) grant(item *Item, r *policy.Ruling) {
+	j := b.plan.Judge
+	for _, n := range r.Needs {
+		if n.Kind == policy.GrantRead && !n.Unknown {
+			item.Reads = lists.AppendNew(item.Reads, n.Value)
+		} else if n.Kind == policy.GrantWrite && !n.Unknown {
+			item.Writes = lists.AppendNew(item.Writes, n.Value)
+		}
+	}
+	if r.Finding.Verdict == rules.Deny {
+		return
+	}
+	for _, n := range j.Lacking(r, b.listed) {
+		_, limited := j.Header.Secrets[n.Value]
+		switch {
+		case n.Kind == policy.GrantScript, j.Header.Restricted && j.RestrictedKind(n.Kind):
+		case n.Unknown && b.listsAny(n):
+		case n.Unknown, n.Kind == policy.GrantSecret && limited, n.Wide && n.Kind != policy.GrantCommand && j.TooWide(b.grants.Absolute(n.Value)):
+			item.Ungranted = lists.AppendNew(item.Ungranted, n.Kind)
+		default:
+			b.grants.Add(n.Grant)
+			if n.Input {
+				b.plan.FromInputs = append(b.plan.FromInputs, n.Grant)
+			}
+		}
+	}
+}
+
+// listsAny reports whether the header has a list that may well cover an open need.
+func (b *planner) listsAny(n policy.Need) bool {
+	return slices.ContainsFunc(b.listed.All, func(g policy.Grant) bool {
+		return b.plan.Judge.HeaderKey(g.Kind) == b.plan.Judge.HeaderKey(n.Kind) && (n.Kind != policy.GrantSecret || g.Value == n.Value) && (g.Value != policy.AnySite || n.Reads)
+	})
+}
+
+// HomeWord is a word of a planned command that starts with "~/", as far as the source fixes it.
+type HomeWord struct {
+	Index  int
+	Prefix string
+}
+
+// expandPlanned is [rules.Scope.ExpandHome] for the plan, where all known text is the source's. It notes the words in item.
+func expandPlanned(j *policy.Judge, item *Item, e effect.Effect) effect.Effect {
+	if e.Command != nil {
+		e.Command = j.Scope.ExpandHome(e.Command, func(index int, text effect.Text) bool {
+			item.HomeWords = append(item.HomeWords, HomeWord{index, text.Prefix()})
+			return true
+		})
+	}
+	return e
+}
+
+// lookUpUses adds to an item of the plan what the config says of its uses.
+func lookUpUses(j *policy.Judge, item *Item, uses []effect.Use) {
+	for _, use := range uses {
+		resource, err := j.Resource(use)
+		if item.Secrets = slices.Concat(item.Secrets, resource.Secrets, resource.HostSecrets); err != nil {
+			item.Unknown = effect.AsFault(err, effect.KindUsage)
+			item.Verdict, item.Rule, item.Reason, item.Hint = policy.VerdictInvalid, string(item.Unknown.Kind), item.Unknown.Message, item.Unknown.Hint
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package plans
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
+	"github.com/workflow-automator/wfa/guard/policy"
+)
+
+const (
+	// maxKeptText is the largest sealed file whose text an approval keeps for diffs.
+	maxKeptText = 1 << 20
+	// maxSealedFiles bounds what the header's sealed list may bring in.
+	maxSealedFiles = 10_000
+	// MinSealPrefix is the shortest part of a seal that may stand for it.
+	MinSealPrefix = 12
+)
+
+// SourceFile is a file of a program, with the very bytes that will be executed.
+type SourceFile struct {
+	// Name is relative to the workflow's folder.
+	Name string
+	Text []byte
+}
+
+// SealedFile is one of the files under a seal.
+type SealedFile struct {
+	Name   string `json:"name"`
+	Digest string `json:"sha256"`
+
+	// Text is nil unless the file is text, and small enough to be kept.
+	Text []byte `json:"-"`
+}
+
+// SealReach says which files would come under a seal if they appeared. All its paths and patterns are absolute.
+type SealReach struct {
+	Sealed   []string `json:"sealed,omitempty"`
+	Unsealed []string `json:"unsealed,omitempty"`
+	// Absent lists the scripts that are named and did not exist.
+	Absent []string `json:"absent,omitempty"`
+}
+
+// Gained reports whether it now holds a file besides the known ones.
+func (r SealReach) Gained(known map[string]bool) bool {
+	for _, pattern := range r.Sealed {
+		found, _ := doublestar.FilepathGlob(pattern, doublestar.WithFilesOnly()) // the pattern was valid
+		for _, path := range found {
+			path = policy.RealPath(path)
+			if !known[path] && !slices.ContainsFunc(r.Unsealed, func(pattern string) bool { return doublestar.PathMatchUnvalidated(pattern, path) }) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(r.Absent, func(path string) bool { _, err := os.Stat(path); return err == nil })
+}
+
+// sealFiles hashes a program's sources and the scripts that it names. The main
+// file's name is left out and other names are relative, so a seal survives a move.
+func sealFiles(j *policy.Judge, sources []SourceFile, scripts []string) (seal string, files []SealedFile, reach SealReach, err error) {
+	for _, entry := range j.Header.Sealed {
+		reach.Sealed = append(reach.Sealed, j.Glob(entry))
+	}
+	for _, entry := range j.Header.Unsealed {
+		reach.Unsealed = append(reach.Unsealed, j.Glob(entry))
+	}
+	for _, source := range sources {
+		sum := sha256.Sum256(source.Text)
+		files = append(files, SealedFile{source.Name, hex.EncodeToString(sum[:]), source.Text})
+	}
+	extra, err := sealedByHeader(j)
+	if err != nil {
+		return "", nil, reach, err
+	}
+	paths := slices.Concat(scripts, j.ListedScripts, extra)
+	slices.Sort(paths)
+	for _, path := range slices.Compact(paths) {
+		if j.Unsealed(path) {
+			continue
+		}
+		file, err := DigestFile(path)
+		if j.Scope.File(effect.Read, path, false).Verdict != rules.OK {
+			file.Text = nil // a command names it, and the plan shows the rule there
+		}
+		if os.IsNotExist(err) {
+			reach.Absent = append(reach.Absent, path)
+			continue // an earlier step may make it; the gate then asks about it
+		} else if err != nil {
+			return "", nil, reach, effect.Faultf(effect.KindFile, "cannot seal %s: %v", path, effect.WithoutPath(err))
+		}
+		file.Name = j.Relative(path)
+		files = append(files, file)
+	}
+	all := sha256.New()
+	for i, file := range files {
+		if i > 0 {
+			all.Write([]byte(file.Name))
+		}
+		all.Write([]byte("\x00" + file.Digest + "\n"))
+	}
+	return hex.EncodeToString(all.Sum(nil)), files, reach, nil
+}
+
+func DigestFile(path string) (SealedFile, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a plain open of a FIFO waits for a writer
+	if err != nil {
+		return SealedFile{}, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return SealedFile{}, cmp.Or(err, errors.New("it is not a regular file"))
+	}
+	sum := sha256.New()
+	text, err := io.ReadAll(io.TeeReader(io.LimitReader(f, maxKeptText), sum))
+	if err != nil {
+		return SealedFile{}, err
+	}
+	var more int64
+	if len(text) == maxKeptText { // a copy costs a buffer, which a listing would pay for every workflow
+		more, err = io.Copy(sum, f)
+	}
+	if more > 0 || bytes.IndexByte(text, 0) >= 0 {
+		text = nil
+	}
+	return SealedFile{Digest: hex.EncodeToString(sum.Sum(nil)), Text: text}, err
+}
+
+func sealedByHeader(j *policy.Judge) ([]string, error) {
+	for _, entry := range slices.Concat(j.Header.Sealed, j.Header.Unsealed) {
+		if fault := effect.CheckBraces(entry); fault != nil {
+			fault.Kind = effect.KindSyntax
+			return nil, fault
+		}
+	}
+	var paths []string
+	for _, entry := range j.Header.Sealed {
+		found, err := doublestar.FilepathGlob(j.Glob(entry), doublestar.WithFilesOnly())
+		if err != nil || len(found) == 0 {
+			return nil, effect.Faultf(effect.KindSyntax, "sealed: %q matches no file", entry).
+				Hintf("paths start at the workflow's folder, %s", j.Dir)
+		}
+		if len(paths)+len(found) > maxSealedFiles {
+			return nil, effect.Faultf(effect.KindSyntax, "sealed: %q makes more than %d files", entry, maxSealedFiles)
+		}
+		for _, path := range found {
+			path = policy.RealPath(path)
+			if j.Unsealed(path) {
+				continue
+			}
+			if f := j.Scope.File(effect.Read, path, false); f.Verdict != rules.OK {
+				return nil, effect.Faultf(effect.KindRefused, "sealed: %q %s (rule %s)", entry, f.Reason, f.Rule).
+					Hintf("an approval keeps and shows the text of sealed files, so take it out of the list")
+			}
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+// Sources returns the files under the plan's seal that are text, and small enough to be kept.
+func (p *Plan) Sources() (sources []SourceFile) {
+	for _, file := range p.Files {
+		if file.Text != nil {
+			sources = append(sources, SourceFile{file.Name, file.Text})
+		}
+	}
+	return sources
+}

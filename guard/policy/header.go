@@ -1,0 +1,181 @@
+package policy
+
+import (
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
+	"github.com/workflow-automator/wfa/guard/internal/sites"
+)
+
+// Header is what a workflow's header says of its rights and limits.
+type Header struct {
+	Commands, Sites, Reads, Writes []string
+	// Resources has the entries of the lists of registered kinds, by their header key.
+	Resources map[string][]string
+	// Secrets maps a secret's name to the only sites or programs that it may reach.
+	Secrets map[string][]string
+	// PassEnv names further variables for child programs; * is a wildcard.
+	PassEnv []string
+	// Sealed adds files, folders or globs to the seal, and Unsealed takes scripts out of it.
+	Sealed, Unsealed []string
+	Restricted       bool
+	// Timeout bounds the run, and replaces the default limit of each call.
+	Timeout time.Duration
+	// MaxSessionAge is how long a person's browser login counts; zero is the default.
+	MaxSessionAge time.Duration
+	// ClearSession wipes the browser's profile after each run.
+	ClearSession bool
+	// Zone is that of the script's clock, unless it is nil.
+	Zone *time.Location
+	// UndoOnFailure has a run that fails undo itself.
+	UndoOnFailure bool
+}
+
+// HeaderKey names the list of the header that grants each kind.
+func (j *Judge) HeaderKey(kind string) string {
+	if key := j.Kinds[kind].HeaderKey; key != "" {
+		return key
+	}
+	switch kind {
+	case GrantHost:
+		return "allowed_sites"
+	case GrantScript:
+		return "sealed"
+	}
+	return "allowed_" + kind + "s"
+}
+
+// headerList is the header's list for one kind of grant.
+type headerList struct {
+	kind    string
+	entries []string
+}
+
+// readHeader reads the lists of the policy.
+func (j *Judge) readHeader() (Grants, error) {
+	var grants Grants
+	builtIn := []headerList{{GrantCommand, j.Header.Commands}, {GrantSite, j.Header.Sites}, {GrantRead, j.Header.Reads}, {GrantWrite, j.Header.Writes}}
+	for _, list := range append(builtIn, j.headerLists()...) {
+		for _, entry := range list.entries {
+			more, err := j.ParseEntry(list.kind, entry)
+			if err != nil {
+				fault := effect.AsFault(err, effect.KindSyntax)
+				fault.Kind, fault.Message = effect.KindSyntax, j.HeaderKey(list.kind)+": "+fault.Message
+				return nil, fault
+			}
+			grants = append(grants, more...)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.Header.Secrets)) {
+		for _, to := range j.Header.Secrets[name] {
+			if strings.Contains(to, "://") || strings.Contains(to, ".") && !strings.Contains(to, "/") {
+				if site, err := listedSite(to); err == nil {
+					to = site.Value
+				}
+			} else if strings.Contains(to, "/") {
+				to, _ = j.program(to, "", j.Dir)
+			}
+			grants = append(grants, Grant{Kind: GrantSecret, Value: name, To: to, Wide: true})
+		}
+	}
+	return grants.Without(nil), nil
+}
+
+// ParseEntry reads an entry of a header list, or the same thing typed at a prompt.
+func (j *Judge) ParseEntry(kind, entry string) (Grants, error) {
+	if strings.TrimSpace(entry) == "" {
+		return nil, effect.Faultf(effect.KindUsage, "an entry is empty")
+	}
+	switch kind {
+	case GrantCommand:
+		return j.listedCommand(entry)
+	case GrantSite, GrantHost:
+		site, err := listedSite(entry)
+		return Grants{site}, err
+	case GrantRead, GrantWrite:
+		if strings.Contains(entry, "*") {
+			return nil, effect.Faultf(effect.KindUsage, "%q has a wildcard", entry).
+				Hintf("name a file or a folder; a folder includes all below it")
+		}
+		path, err := j.Scope.Resolve(j.Dir, entry)
+		info, missing := os.Stat(path)
+		return Grants{j.PathGrant(kind, path, true, strings.HasSuffix(entry, "/") || missing == nil && info.IsDir())}, err
+	}
+	grant, err := j.Kinds.parse(kind, entry)
+	return Grants{grant}, err
+}
+
+// listedCommand reads a prefix. One such as "sudo systemctl restart app" grants the inner command too.
+func (j *Judge) listedCommand(entry string) (Grants, error) {
+	command := &effect.Command{Line: effect.Plain(strings.TrimSuffix(strings.TrimSpace(entry), " *"))}
+	reading, err := j.Scope.Command(command)
+	if err != nil {
+		return nil, err
+	}
+	var grants Grants
+	for i := range reading.Calls {
+		call := &reading.Calls[i]
+		g := j.commandNeed(call, j.Dir).Grant
+		if call.Open {
+			g.Words = g.Words[:len(g.Words)-1]
+		}
+		for k, w := range g.Words {
+			if w.Expands && w.Pieces[0] == "*" {
+				g.Words[k] = Word{Pieces: []string{"", ""}}
+			}
+		}
+		if len(g.Words) > 0 && g.Words[0].Wild() {
+			return nil, effect.Faultf(effect.KindUsage, "%q names no program", entry).
+				Hintf(`list each program, such as { "git log", "jq" }`)
+		}
+		g.Wide = true
+		grants = append(grants, commandGrant(g))
+		j.ListedScripts = append(j.ListedScripts, call.Scripts...)
+		if call.Program != "" {
+			j.ListedPrograms = append(j.ListedPrograms, call.Program)
+		}
+	}
+	return grants, nil
+}
+
+func listedSite(entry string) (Grant, error) {
+	if entry == AnySite {
+		return Grant{Kind: GrantSite, Value: AnySite}, nil
+	}
+	address := strings.TrimPrefix(entry, "*.")
+	if net.ParseIP(address) != nil {
+		return Grant{Kind: GrantSite, Value: rules.NormalHost(address), Wide: true}, nil
+	}
+	if !strings.Contains(address, "://") {
+		address = "https://" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Host, "*") || strings.Trim(u.Path, "/") != "" || u.User != nil {
+		return Grant{}, effect.Faultf(effect.KindUsage, "%q is not a site", entry).
+			Hintf(`write a host with no path, such as "api.example.com" or "localhost:8080"`)
+	}
+	return Grant{Kind: GrantSite, Value: sites.Of(u), Wide: true}, nil
+}
+
+// lists reports whether allowed_sites names host.
+func (j *Judge) lists(host string) bool {
+	return slices.ContainsFunc(j.HeaderGrants, func(g Grant) bool {
+		return g.Kind == GrantSite && sites.Covers(sites.Host(g.Value), host, true)
+	})
+}
+
+// names reports whether allowed_commands holds this very command.
+func (j *Judge) names(words []string) bool {
+	return slices.ContainsFunc(j.HeaderGrants, func(g Grant) bool {
+		return g.Kind == GrantCommand && slices.EqualFunc(g.Words, words, func(w Word, s string) bool {
+			return !w.Wild() && (w.Pieces[0] == s || w.atHome(j.Scope.Home).Pieces[0] == s)
+		})
+	})
+}

@@ -1,0 +1,187 @@
+package policy
+
+import (
+	"slices"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/environ"
+	"github.com/workflow-automator/wfa/guard/internal/lists"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
+)
+
+// Judge normalises the effects of one workflow and applies the hard rules. The
+// plan uses it on partly known effects and the gate on real ones.
+type Judge struct {
+	Dir    string
+	Header Header
+	Scope  rules.Scope
+	// HeaderGrants has the grants of the header, and allowed finds among them.
+	HeaderGrants Grants
+	Allowed      *GrantSet
+	Kinds        kinds
+	// ListedPrograms and ListedScripts are the files that allowed_commands names.
+	ListedPrograms, ListedScripts []string
+	// Paths has the values of the inputs of type path.
+	Paths map[string]string
+	// Secrets is set while a run goes on, for addresses that are themselves secret.
+	Secrets effect.Keeper
+}
+
+// Need is the narrowest grant that allows one part of an effect.
+type Need struct {
+	Grant
+	// Unknown marks a need whose subject only a run can tell.
+	Unknown bool
+	// computed marks a need of the plan that a run will make narrower, and Input one that a path input gave.
+	computed, Input bool
+	// AnyFolder marks a command of the plan whose folder only a run can tell.
+	AnyFolder bool
+	// Met marks a need that something other than a grant has settled.
+	Met bool
+	// index counts a ruling's needs from 1, and of is the index of the command
+	// that names this host, path or script.
+	index, of int
+	// roles gives the role of each of a command's words.
+	roles []rules.Role
+	// home is the folder that a grant for the command may write as "~".
+	home string
+	// Reads marks a GET or HEAD request.
+	Reads bool
+	// ShellOnly marks a path that only the shell can tell; Value is its source text.
+	ShellOnly bool
+	// toSite marks a secret that goes to a site.
+	toSite bool
+}
+
+// Ruling is an effect in normal form.
+type Ruling struct {
+	Summary string
+	Finding rules.Finding
+	Needs   []Need
+	// Reading is set for a command, with dir as its folder.
+	Reading *rules.Reading
+	WorkDir string
+	// Site is set for a request.
+	Site string
+	// RealFiles holds Effect.Files, resolved, where they are known.
+	RealFiles []ResolvedFile
+	// Touched lists the paths that may change.
+	Touched []string
+}
+
+type ResolvedFile struct {
+	effect.File
+	Real string
+}
+
+// Machine is what the rules know of the machine and its config.
+type Machine struct {
+	// Environ is wfa's own environment.
+	Environ []string
+	// Protected lists wfa's own files and folders. Folders hold those, and are protected too unless the workflow lies in them.
+	Protected, Folders []string
+	// SensitiveSites adds to the built-in list.
+	SensitiveSites []string
+	Kinds          []effect.ResourceKind
+}
+
+// NewJudge reads the header of the workflow in dir.
+func NewJudge(s Machine, dir string, policy Header) (*Judge, error) {
+	env := environ.Vars(s.Environ)
+	j := &Judge{Dir: dir, Header: policy, Kinds: make(kinds, len(s.Kinds))}
+	for _, kind := range s.Kinds {
+		j.Kinds[kind.Name] = kind
+	}
+	j.Scope = rules.Scope{
+		Workflow: dir, Home: RealPath(env.Get("HOME")), Temp: RealPath(env.TempDir()),
+		Env: env.ForChild(policy.PassEnv...), Sensitive: s.SensitiveSites,
+	}
+	for i, path := range slices.Concat(s.Protected, s.Folders) {
+		resolved, err := j.Scope.Resolve(dir, path)
+		if err != nil {
+			return nil, err
+		}
+		if i < len(s.Protected) || !effect.Within(dir, resolved) {
+			j.Scope.Protected = lists.AppendNew(j.Scope.Protected, resolved)
+		}
+	}
+	var err error
+	j.HeaderGrants, err = j.readHeader()
+	j.Scope.Listed, j.Scope.Named = j.lists, j.names
+	j.Allowed = j.NewSet(j.HeaderGrants)
+	j.Scope.Granted = j.Allowed.Writable
+	return j, err
+}
+
+// ForRun returns a judge for one run, which knows the run's secrets and the folders that it may write to.
+func (j *Judge) ForRun(keeper effect.Keeper, writable func(path string) bool) *Judge {
+	run := *j
+	run.Secrets, run.Allowed = keeper, j.NewSet(j.HeaderGrants)
+	run.Scope.Granted = func(path string) bool { return j.Header.Restricted && run.Allowed.Writable(path) || writable(path) }
+	return &run
+}
+
+// Rule puts e in normal form. An error means that the effect is malformed.
+func (j *Judge) Rule(e effect.Effect) (*Ruling, error) {
+	r := &Ruling{Summary: Summarise(e)}
+	secrets := e.Secrets()
+	if e.Command != nil {
+		if err := j.ruleCommand(r, e.Command, secrets); err != nil {
+			return nil, err
+		}
+	}
+	if e.Request != nil {
+		if err := j.ruleRequest(r, e, secrets); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range e.Files {
+		if err := j.ruleFile(r, file); err != nil {
+			return nil, err
+		}
+	}
+	for _, use := range e.Uses {
+		if err := j.ruleUse(r, use, secrets); err != nil {
+			return nil, err
+		}
+	}
+	if r.Reading != nil && !e.Command.Stdin.Empty() && (r.Reading.RunsInput || r.Finding.Verdict == rules.Confirm) {
+		r.Summary += InputMark + effect.Shorten(quoteText(e.Command.Stdin), maxShownInput)
+	}
+	if e.Changes && e.Command == nil && e.Request == nil && len(e.Uses) == 0 && !e.Writes() && !e.Browser {
+		return nil, effect.Faultf(effect.KindRefused, "%s changes something and does not say what, so no grant can cover it", e.Call).
+			Hintf("its effect must name a command, a request, a file to write or a resource")
+	}
+	switch {
+	case len(secrets) == 0 || e.Command != nil || e.Request != nil || len(e.Uses) > 0:
+	case e.Browser && len(e.Files) == 0:
+		if j.Secrets == nil { // a run pairs it when it is typed, with the site that is there then
+			r.pair(secrets, "", true, true)
+		}
+	default:
+		return nil, effect.Faultf(effect.KindArgument, "secret %q can go to a site or a program, but not to a file", secrets[0])
+	}
+	return r, nil
+}
+
+// find keeps the worst finding.
+func (r *Ruling) find(f rules.Finding) {
+	if f.Verdict > r.Finding.Verdict {
+		r.Finding = f
+	}
+}
+
+// pair asks that each secret may reach to.
+func (r *Ruling) pair(secrets []string, to string, open, toSite bool) {
+	for _, name := range secrets {
+		r.Needs = append(r.Needs, Need{Grant: Grant{Kind: GrantSecret, Value: name, To: to}, Unknown: open, toSite: toSite})
+	}
+}
+
+// Fixed leaves out the needs that a run may narrow: a computed path's folder
+// and a command's wildcards need not be listed whole.
+func (r *Ruling) Fixed() *Ruling {
+	narrow := *r
+	narrow.Needs = slices.DeleteFunc(slices.Clone(r.Needs), func(n Need) bool { return n.computed })
+	return &narrow
+}

@@ -1,0 +1,193 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/rules"
+)
+
+func (j *Judge) ruleCommand(r *Ruling, c *effect.Command, secrets []string) error {
+	if written := c; j.Secrets == nil {
+		c = j.withInputs(c)
+		if commandLine(c) != commandLine(written) {
+			defer func() {
+				for i := range r.Needs {
+					r.Needs[i].Input, r.Needs[i].computed = true, true
+				}
+			}()
+		}
+	}
+	reading, err := j.Scope.Command(c)
+	if err != nil {
+		return err
+	}
+	r.Reading, r.WorkDir = reading, j.Dir
+	r.find(reading.Finding)
+	if dir, _ := c.Dir.Literal(); dir != "" {
+		if r.WorkDir, err = j.Scope.Resolve(j.Dir, dir); err != nil {
+			return err
+		}
+	}
+	paired := false
+	for i := range reading.Calls {
+		call := &reading.Calls[i]
+		if call.Harmless {
+			for _, w := range call.Words {
+				r.pair(w.Text.Secrets(), call.Name, false, false)
+			}
+			continue
+		}
+		n := j.commandNeed(call, r.WorkDir)
+		if err := j.place(&n, call.Dir); err != nil {
+			return err
+		}
+		r.Needs = append(r.Needs, n)
+		j.ruleSubjects(r, call, len(r.Needs))
+		// Every program of a line can see what any of them is given.
+		program, _ := j.program(call.Name, call.Program, r.WorkDir)
+		r.pair(secrets, program, n.Unknown && call.Program == "", false)
+		paired = true
+	}
+	if !paired {
+		r.pair(secrets, "bash", false, false)
+	}
+	for _, file := range reading.Files {
+		if file.Expands {
+			blind := Grant{Kind: accessKind(file.Access), Value: file.Path.String(), Pin: "as the shell expands it"}
+			r.Needs = append(r.Needs, Need{Grant: blind, ShellOnly: true, Unknown: !file.Path.Known()})
+		} else if _, err := j.rulePath(r, effect.File{Access: file.Access, Path: file.Path}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withInputs holds a command's path inputs to their folders, as a file call's are.
+func (j *Judge) withInputs(c *effect.Command) *effect.Command {
+	if len(j.Paths) == 0 {
+		return c
+	}
+	fill := func(text effect.Text) effect.Text {
+		parts := text.Parts()
+		pieces := make([]effect.Text, len(parts))
+		for i, part := range parts {
+			value, given := j.Paths[part.Text]
+			switch folder := filepath.Dir(value); {
+			case part.Kind != effect.Input || !given:
+				pieces[i] = effect.FromParts(part)
+			case IsDir(value) || j.TooWide(folder) || strings.HasPrefix(effect.FromParts(parts[i+1:]...).Prefix(), "/"):
+				pieces[i] = effect.Plain(value)
+			default:
+				pieces[i] = effect.Join(effect.Plain(folder+"/"), effect.Unknown("inputs."+part.Text))
+			}
+		}
+		return effect.Join(pieces...)
+	}
+	filled := *c
+	filled.Line, filled.Dir, filled.Stages = fill(c.Line), fill(c.Dir), make([][]effect.Text, len(c.Stages))
+	for i, stage := range c.Stages {
+		for _, word := range stage {
+			filled.Stages[i] = append(filled.Stages[i], fill(word))
+		}
+	}
+	return &filled
+}
+
+func (j *Judge) commandNeed(call *rules.Call, dir string) Need {
+	n := Need{Grant: Grant{Indirect: call.Exact}, home: j.Scope.Home}
+	named := false
+	for _, w := range call.Words {
+		word := wordOf(w)
+		if !named && !word.Wild() && !w.Expands && word.Pieces[0] == call.Name {
+			named = true
+			word.Pieces[0], n.Pin = j.program(call.Name, call.Program, dir)
+		}
+		n.Unknown = n.Unknown || word.Wild() && (w.Role == rules.RoleCode || w.Expands || len(n.Words) == 0)
+		n.Unknown = n.Unknown || slices.ContainsFunc(w.Text.Parts(), func(p effect.Part) bool { return p.Kind == effect.Input })
+		n.computed = n.computed || word.Wild()
+		n.Words, n.roles = append(n.Words, word), append(n.roles, w.Role)
+	}
+	if call.Open {
+		n.Words, n.roles = append(n.Words, Word{Pieces: []string{"…"}, Expands: true}), append(n.roles, rules.RoleCode)
+	}
+	n.Grant = commandGrant(n.Grant)
+	return n
+}
+
+// place binds the need of a command to its folder. One that is computed is held to its fixed part, as a path is.
+func (j *Judge) place(n *Need, dir effect.Text) error {
+	path, literal := dir.Literal()
+	if !literal {
+		fixed := j.foreseenPath(GrantRead, dir, j.Dir)
+		n.Grant, n.computed, n.AnyFolder, n.Unknown = n.in(fixed.Value), true, fixed.Unknown, n.Unknown || fixed.Unknown
+		return nil
+	}
+	if path == j.Dir {
+		return nil
+	}
+	resolved, err := j.Scope.Resolve(j.Dir, path)
+	if resolved == "/" {
+		n.Grant = n.in("/.") // a final slash would stand for all below it
+	} else if resolved != j.Dir {
+		n.Grant = n.in(j.Relative(resolved))
+	}
+	return err
+}
+
+// program names a program as grants do. One that is named by a link of the
+// user's is pinned to where the link leads; the system's links move with upgrades.
+func (j *Judge) program(name, found, dir string) (program, pin string) {
+	if !strings.Contains(name, "/") {
+		return name, ""
+	}
+	if found == "" {
+		found = name
+	}
+	if filepath.IsAbs(found) && systemProgram(filepath.Clean(found)) {
+		return filepath.Clean(found), ""
+	}
+	link, err := j.Scope.ResolveParent(dir, found)
+	if err != nil {
+		return name, ""
+	}
+	if target, err := j.Scope.Resolve(dir, link); err == nil && target != link {
+		pin = j.Relative(target)
+	}
+	if program = j.Relative(link); !filepath.IsAbs(program) {
+		program = "./" + program
+	}
+	return program, pin
+}
+
+func systemProgram(path string) bool {
+	return slices.ContainsFunc([]string{"/bin", "/sbin", "/usr", "/opt/homebrew", "/nix"}, func(folder string) bool {
+		return effect.Within(path, folder)
+	})
+}
+
+// ruleSubjects adds what a command's pattern cannot fix: its hosts, what it deletes and the scripts it runs.
+func (j *Judge) ruleSubjects(r *Ruling, call *rules.Call, of int) {
+	for _, host := range call.Hosts {
+		r.Needs = append(r.Needs, Need{Grant: Grant{Kind: GrantHost, Value: host}, of: of})
+	}
+	for _, w := range call.Words {
+		switch {
+		case w.Role == rules.RoleHost && w.Target == "" && !w.Text.Known():
+			r.Needs = append(r.Needs, Need{Grant: Grant{Kind: GrantHost}, of: of, Unknown: true})
+		case w.Role == rules.RoleDelete && w.Target != "":
+			folder := w.Expands || !w.Text.Known()
+			r.Needs = append(r.Needs, Need{Grant: j.PathGrant(GrantWrite, w.Target, true, folder), of: of, computed: folder})
+			r.Touched = append(r.Touched, w.Target)
+		case w.Role == rules.RoleDelete && !w.Text.Known():
+			n := j.foreseenPath(GrantWrite, w.Text, r.WorkDir)
+			n.of = of
+			r.Needs = append(r.Needs, n)
+		}
+	}
+	for _, script := range call.Scripts {
+		r.Needs = append(r.Needs, Need{Grant: Grant{Kind: GrantScript, Value: j.Relative(script)}, of: of})
+	}
+}

@@ -1,0 +1,241 @@
+package replay
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"io"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/policy"
+)
+
+// Writer keeps all that a script learns from outside, masked, for as long as
+// the run could be resumed or undone. In the file, each replayEntry is in gob
+// and followed by its body: the texts of the result, and then the rest in a gob
+// of its own. Texts stay out of gob, which would copy them whole.
+type Writer struct {
+	File    *os.File
+	Buffer  *bufio.Writer
+	Encoder *gob.Encoder
+	// Clock is the latest reading, held back while further ones may equal it.
+	Clock *Entry
+	// Kept adds up the sizes of the large results in the file.
+	Kept int
+}
+
+// FileName is the name of the file among those of a run.
+const FileName = "replay"
+
+// A run keeps up to maxKept bytes of the results that are larger than smallResult.
+const (
+	SmallResult = 64 << 10
+	MaxKept     = 256 << 20
+)
+
+type EntryKind uint8
+
+const (
+	EntryEffect   EntryKind = iota
+	EntryValue              // a sleep, or a read or commit of the state
+	EntryClock              // Count readings of the clock in the scope Key, from number First
+	EntryTurn               // a parallel task went on
+	EntryTask               // the task with the scope Key failed
+	EntryScrubbed           // a wrapped secret was overwritten in the entries so far
+	EntryDiverged           // a person let the script go on without the effects so far
+	EntryTimeout            // an attempt at a step ran out of time after Count turns
+	EntryRejected           // a module could not use the result of the effect Key
+	EntryBase               // the store had a value with this Digest under the key Summary of the state
+	EntryCommit             // the run was about to commit such a value
+	EntryMask               // a result holds Token
+)
+
+type Entry struct {
+	Kind                       EntryKind
+	Key, Call, Summary, Within string
+	Digest                     uint64
+	// Place is the line of the call, and Whole the first key of a call that passes the gate several times.
+	Tab, Place, Whole string
+	// Files are the real paths that the effect names.
+	Files []string
+	// Cut marks a failure that came when the run was already ending.
+	Cut bool
+	// Opens marks a browser call that loads a page, and Poor a result that would be a failure unless check = false.
+	Changes, Browser, Opens, Poor bool
+	// Again marks a result that was not kept, and Assumed one that is empty because a person vouched for the effect.
+	Again, Assumed bool
+	// From is the number, counting from 1, of an earlier run's entry that this one stands for.
+	From  int
+	Fault *effect.Fault
+	// Sizes has the length of each text: the result itself if it is a string, or else its exported string fields.
+	Sizes []int
+	// Rest is the length of what follows the texts, and Sum the hash of the whole body.
+	Rest int
+	Sum  uint64
+
+	First, Count int
+	Millis       int64
+	Token        *mask.Token
+}
+
+func (r *Writer) Flush() error {
+	if err := r.WriteClock(); err != nil {
+		return err
+	}
+	return r.Buffer.Flush()
+}
+
+func (r *Writer) WriteClock() error {
+	held := r.Clock
+	if r.Clock = nil; held == nil {
+		return nil
+	}
+	return r.Encoder.Encode(held)
+}
+
+func (r *Writer) Write(entry Entry, result any) error {
+	if err := r.WriteClock(); err != nil {
+		return err
+	}
+	var texts []string
+	if entry.Fault == nil && result != nil {
+		var rest reflect.Value
+		texts, rest = splitResult(reflect.ValueOf(result).Elem())
+		for _, text := range texts {
+			entry.Sizes = append(entry.Sizes, len(text))
+		}
+		plain := true
+		if rest.IsValid() && !rest.IsZero() {
+			var encoded bytes.Buffer
+			plain = encodeResult(&encoded, rest) // the effect has happened, so the run goes on either way
+			texts, entry.Rest = append(texts, encoded.String()), encoded.Len()
+		}
+		if !plain || entry.Kind == EntryEffect && !r.makeRoom(texts) {
+			texts, entry.Sizes, entry.Rest, entry.Again = nil, nil, 0, true
+		}
+		entry.Sum = policy.HashOf(texts...)
+	} else if entry.Fault != nil {
+		entry.Fault = entry.Fault.Clipped()
+	}
+	err := r.Encoder.Encode(&entry)
+	for _, text := range texts {
+		_, err = r.Buffer.WriteString(text) // the buffer keeps its first error
+	}
+	return err
+}
+
+// makeRoom reports whether the file may keep a result that consists of the texts.
+func (r *Writer) makeRoom(texts []string) bool {
+	size := 0
+	for _, text := range texts {
+		size += len(text)
+	}
+	if size > SmallResult {
+		if r.Kept+size > MaxKept {
+			return false
+		}
+		r.Kept += size
+	}
+	return true
+}
+
+// splitResult returns the texts of a result, and a copy without them if anything is left.
+func splitResult(result reflect.Value) (texts []string, rest reflect.Value) {
+	if result.Kind() != reflect.String && result.Kind() != reflect.Struct {
+		return nil, result
+	}
+	rest = reflect.New(result.Type()).Elem()
+	rest.Set(result)
+	for _, field := range guard.TextsOf(rest) {
+		texts = append(texts, field.String())
+		field.SetString("")
+	}
+	return texts, rest
+}
+
+func (r *Writer) Close() {
+	_ = r.Flush() // no change depends on what is left
+	r.File.Close()
+}
+
+// ReadReplay returns the entries of a file, up to any that is torn.
+func ReadReplay(file *os.File) ([]*Recalled, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// gob reads no further than a message from a reader that has ReadByte.
+	unread := &io.LimitedReader{R: file, N: info.Size()}
+	from := bufio.NewReaderSize(unread, 64<<10)
+	var entries []*Recalled
+	for decoder := gob.NewDecoder(from); ; {
+		e := &Recalled{File: file}
+		if decoder.Decode(&e.Entry) != nil {
+			return entries, nil //nolint:nilerr // the file ends here, whole or torn
+		}
+		e.At = info.Size() - unread.N - int64(from.Buffered())
+		for _, size := range append(e.Sizes, e.Rest) {
+			if _, err := from.Discard(size); err != nil {
+				return entries, nil //nolint:nilerr // the process died while it wrote
+			}
+		}
+		entries = append(entries, e)
+	}
+}
+
+// Restore fills in the result that a pointer leads to. It reports false if the body is not as it was written.
+func (e *Recalled) Restore(result any) bool {
+	if e.Fault != nil || e.Assumed || result == nil {
+		return true
+	}
+	size := e.Rest
+	for _, n := range e.Sizes {
+		size += n
+	}
+	body := make([]byte, size)
+	value := reflect.ValueOf(result).Elem()
+	if _, err := e.File.ReadAt(body, e.At); err != nil || xxhash.Sum64(body) != e.Sum || len(guard.TextsOf(value)) != len(e.Sizes) {
+		return false
+	}
+	// An earlier release kept no place, and its masks cannot be turned back.
+	if e.Kind == EntryEffect && e.Place == "" && bytes.Contains(body, []byte("[secret ")) {
+		e.Again = true
+		return false
+	}
+	if e.Rest > 0 && !decodeResult(bytes.NewReader(body[size-e.Rest:]), result) {
+		return false
+	}
+	for i, field := range guard.TextsOf(value) {
+		field.SetString(string(body[:e.Sizes[i]]))
+		body = body[e.Sizes[i]:]
+	}
+	return true
+}
+
+// registerValues tells gob of the types that rows and documents hold in their interface values.
+var registerValues = sync.OnceFunc(func() {
+	for _, value := range []any{time.Time{}, time.Duration(0), json.Number(""), []any{}, map[string]any{}, []map[string]any{}, map[string]string{}} {
+		gob.Register(value)
+	}
+})
+
+// encodeResult reports false if a value holds something that gob does not know. A resumed run then does without it.
+func encodeResult(w io.Writer, value reflect.Value) bool {
+	registerValues()
+	return gob.NewEncoder(w).EncodeValue(value) == nil
+}
+
+// decodeResult fills in the value that result points at, and reports whether it could.
+func decodeResult(r io.Reader, result any) bool {
+	registerValues()
+	return gob.NewDecoder(r).Decode(result) == nil
+}

@@ -1,0 +1,196 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+// admission is the footing on which a run starts.
+type admission struct {
+	mode   string
+	grants policy.Grants
+	// approval is the one that the run stands on, if any.
+	approval *approvals.Approval
+	// recorded is set once the run has recorded that approval.
+	recorded bool
+	// review is set when finishing records an approval.
+	review *approvals.Review
+	// replays is set if the history that the run follows answers its effects.
+	replays bool
+	// double, if set, answers every effect in place of the world.
+	double Double
+	// session is set for an entry of a REPL.
+	session *Session
+	keeping keeping
+	// secretsRead were read before the run started, and are not read again.
+	secretsRead map[string]string
+}
+
+// keeping is where the records of a run go.
+type keeping int
+
+const (
+	keepJournal keeping = iota // in a journal of its own
+	keepLazily                 // the same, once it has an effect
+	keepLoose                  // one by one into the audit, as part of no run
+	keepNothing
+)
+
+// admit applies the approval table. The review comes with a refusal, where one was made.
+func (g *Guard) admit(ctx context.Context, p *plans.Plan, o Options) (admission, *approvals.Review, error) {
+	if o.Approver == nil && (o.Dev || o.Step) {
+		return admission{}, nil, effect.Faultf(effect.KindWaiting, "--dev and --step need a person at a terminal").
+			Hintf("try it without effects: wfa run %s --dry-run", policy.Quote(p.File))
+	}
+	if o.Remote != nil {
+		in, err := admitRemote(ctx, p, o, g.settings.Now())
+		return in, nil, err
+	}
+	a, err := g.Approval(p.Path)
+	if err != nil {
+		return admission{}, nil, err
+	}
+	state := a.State(p.Seal, g.settings.Now())
+	if state == approvals.StateSpent && o.paid() && !a.Supervised {
+		state = approvals.StateApproved
+	}
+	switch {
+	case o.DryRun && state == approvals.StateApproved:
+		return admission{mode: replay.ModeDry, grants: a.Grants, approval: a}, nil, nil
+	case o.DryRun:
+		return admission{mode: replay.ModeDry, grants: p.Grants}, nil, nil
+	case o.Allowance != nil:
+		return g.admitDirect(p, o, a)
+	case o.Dev:
+		draft, err := documents.Get[policy.Grants](g.store.Documents, documents.Drafts, p.Path)
+		if draft == nil {
+			draft = &policy.Grants{}
+		}
+		return admission{mode: replay.ModeDev, grants: *draft}, nil, cmp.Or(err, g.OutsideRun())
+	case o.Seal != "" && (a == nil || !a.Supervised):
+		if err := cmp.Or(g.OutsideRun(), g.matchSeal(p, o.Seal)); err != nil {
+			return admission{}, nil, err
+		}
+		if !o.Step {
+			return admission{mode: replay.ModeSeal, grants: p.Grants}, nil, nil
+		}
+	case state == approvals.StateApproved && !o.Step:
+		if in, err := g.admitUnasked(ctx, p, o, a); in.approval != nil || err != nil {
+			return in, nil, err
+		}
+		return g.admit(ctx, p, o) // another run took the last of the budget, or the approval has just ended
+	}
+	r, err := g.Review(p)
+	if err != nil {
+		return admission{}, nil, err
+	}
+	if o.Approver == nil {
+		stop, waits := g.blocked(r), approvals.WaitApproval
+		if r.State == approvals.StateSupervised {
+			waits = approvals.WaitSupervision
+		}
+		return admission{}, r, cmp.Or[error](g.LeaveRequest(g.NewRequest(p, stop, waits)), stop)
+	}
+	in, err := g.askIn(ctx, r, o)
+	return in, nil, err
+}
+
+// admitUnasked starts a run on a standing approval, with no question. That costs a run of the budget, unless
+// the person started it by hand. The admission has no approval if that has ended since it was read.
+func (g *Guard) admitUnasked(ctx context.Context, p *plans.Plan, o Options, a *approvals.Approval) (in admission, err error) {
+	in.mode = modeOf(o)
+	if o.Approver == nil {
+		if o.paid() {
+			return admission{mode: replay.ModeHeadless, grants: a.Grants, approval: a}, nil
+		}
+		if in.secretsRead, err = g.readyForEvent(ctx, p, o); err != nil {
+			return admission{}, err
+		}
+	}
+	if _, byHand := o.Approver.(guard.Operator); !byHand && !o.paid() {
+		if a, err = g.Spend(p, a); a == nil || err != nil {
+			return admission{}, err
+		}
+	}
+	in.grants, in.approval = a.Grants, a
+	return in, g.DropStaleRequest(p)
+}
+
+// admitDirect takes from an approval only what a person gave, so that a narrower allowance counts at once.
+func (g *Guard) admitDirect(p *plans.Plan, o Options, a *approvals.Approval) (in admission, _ *approvals.Review, err error) {
+	in = admission{mode: replay.ModeDirect, grants: p.Grants.With(o.Allowance...)}
+	if a.State(p.Seal, g.settings.Now()) == approvals.StateApproved {
+		if in.approval, err = g.Spend(p, a); in.approval != nil {
+			in.grants = in.grants.With(a.Given...)
+		}
+	}
+	return in, nil, err
+}
+
+// askIn lets a person admit a workflow that may not run unattended, or that is to run step by step.
+func (g *Guard) askIn(ctx context.Context, r *approvals.Review, o Options) (admission, error) {
+	if err := g.OutsideRun(); err != nil {
+		return admission{}, err
+	}
+	p, a := r.Plan, r.Previous
+	switch {
+	case r.State == approvals.StateApproved || r.State == approvals.StateSupervised:
+		r.Grants, r.Added, r.Removed, r.Request = a.Grants, nil, nil, nil
+		err := askReview(ctx, o.Approver, guard.Question{Topic: guard.AskPlan, Review: r, Prompt: "Run this plan step by step?"})
+		return admission{mode: replay.ModeSupervised, grants: a.Grants, approval: a}, err
+	case a == nil || a.Revoked || o.Step || a.Supervised:
+		err := r.Vet(false)
+		if err == nil {
+			err = askReview(ctx, o.Approver, guard.Question{Topic: guard.AskPlan, Review: r, Prompt: "Approve this plan" + andSchedule(p) + "?"})
+		}
+		return admission{mode: replay.ModeSupervised, grants: r.Grants, review: r}, err
+	}
+	if err := r.Vet(false); err != nil {
+		return admission{}, err
+	}
+	if err := askApproval(ctx, o.Approver, r, "Approve it and run?"); err != nil {
+		return admission{}, err
+	}
+	if ok, err := acceptsRisk(ctx, o.Approver, r); !ok {
+		return admission{}, cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "the risk was not accepted, and nothing ran"))
+	}
+	a = g.NewApproval(r, "review")
+	return admission{mode: replay.ModeAttended, grants: a.Grants, approval: a, recorded: true}, g.RecordApproval(r, a)
+}
+
+// blocked is the stop of a headless run before it starts.
+func (g *Guard) blocked(r *approvals.Review) *effect.Fault {
+	p := r.Plan
+	stop := effect.Faultf(effect.KindWaiting, "%s", r.Situation())
+	stop.Details = r.PermissionDiff()
+	switch {
+	case r.Previous == nil || r.State == approvals.StateRevoked:
+		return stop.Hintf("%s", g.firstSteps(p, "run", ""))
+	case r.State == approvals.StateSupervised:
+		return stop.Hintf("run it at a terminal, or end that with: wfa supervise %s off", policy.Quote(p.File))
+	}
+	return stop.Hintf("review it with: %s", approveCommand(p))
+}
+
+func andSchedule(p *plans.Plan) string {
+	if len(p.Schedule) > 0 {
+		return " and schedule"
+	}
+	return ""
+}
+
+func approveCommand(p *plans.Plan) string {
+	if p.Risk.Level == plans.RiskHigh {
+		return fmt.Sprintf("wfa approve %s --force", policy.Quote(p.File))
+	}
+	return "wfa approve " + policy.Quote(p.File)
+}

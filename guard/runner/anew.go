@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/backup"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores"
+)
+
+// AskAnew has a person agree before the work of a history starts from the top, by command, if that
+// would repeat changes which a resume would not. Answers.Again agrees in advance.
+func (g *Guard) AskAnew(ctx context.Context, h *replay.History, o Options, command string) error {
+	const reason = "the run had done this, which may happen a second time"
+	var done []string
+	if h.Resumable() == nil { // or else starting over is the only way on
+		done = g.unrepeatable(h)
+	}
+	switch {
+	case done == nil || o.Answers.Again:
+		return nil
+	case o.Approver == nil:
+		stop := effect.Faultf(effect.KindWaiting, reason)
+		stop.Details = done
+		return stop.Hintf("if that does no harm: %s --again\nor go on from where it stopped: wfa resume %s --force", command, h.Last.ID)
+	}
+	answer, err := o.Approver.Ask(ctx, guard.Question{
+		Topic: guard.AskAgain, Reason: reason, Effect: strings.Join(done, "\n"), Prompt: "Start from the top all the same?", Choices: []guard.Answer{guard.Yes, guard.No},
+	})
+	if answer != guard.Yes {
+		return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing ran").Hintf("go on from where it stopped: wfa resume %s --force", h.Last.ID))
+	}
+	return nil
+}
+
+// unrepeatable lists what a history did, or may have done, that is not the same when done twice: all changes but those of whole files.
+func (g *Guard) unrepeatable(h *replay.History) (done []string) {
+	j := &policy.Judge{Dir: filepath.Dir(h.First.Path)}
+	for _, run := range h.Runs {
+		f, failed := run.Fault, map[string]bool{}
+		sure := f != nil && !f.Unsure && !replay.CutShort(f) && f.Kind != effect.KindTimeout
+		for _, r := range run.Records {
+			if r.Kind == stores.KindOutcome {
+				failed[r.Key] = sure && r.Status != stores.StatusSuccess
+			}
+		}
+		for _, r := range run.Records {
+			if r.Kind == stores.KindIntent && replay.DetailOf(r).Outward && !failed[r.Key] {
+				done = append(done, effect.Brief(r.Summary))
+			}
+		}
+		changes, _ := backup.Read(g.backups(run.ID)) // a run that changed no file has no notes
+		for _, c := range changes {
+			if c.Appended {
+				done = append(done, "append to "+j.Relative(c.Path))
+			}
+		}
+	}
+	return done
+}

@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores"
+)
+
+// id is empty for a run that has no journal.
+func (run *Run) id() string {
+	if run.journal == nil {
+		return ""
+	}
+	return run.journal.ID()
+}
+
+// Seed is what the run's random numbers must start from.
+func (run *Run) Seed() uint64 { return run.seed }
+
+func (run *Run) begin(detail guard.Detail) error {
+	start := stores.Record{
+		Time: run.guard.settings.Now(), Kind: stores.KindRunStart, Workflow: run.plan.Workflow, Path: run.plan.Path,
+		Actor: run.guard.Actor(), Summary: cmp.Or(run.options.Cause, run.mode), Status: stores.StatusRunning,
+	}
+	detail.Inputs = run.MaskJSON(detail.Inputs)
+	inputs := detail.Inputs
+	detail.Inputs = mask.AddressesInJSON(inputs)
+	detail.Due = run.options.Due
+	start.Detail = detail.Encode()
+	if run.keeping != keepNothing {
+		var err error
+		if run.journal, err = run.guard.store.Begin(start); err != nil {
+			return err
+		}
+	}
+	if len(inputs) > 0 && !bytes.Equal(inputs, detail.Inputs) { // a resume needs them whole
+		if _, err := run.Keep(replay.InputsFile, inputs); err != nil {
+			return err
+		}
+	}
+	start.Run = run.id()
+	return run.write(start, func(*stores.Journal, stores.Record) error { return nil })
+}
+
+// write masks a record, stores it through keep, and hands it to whoever follows the run.
+func (run *Run) write(r stores.Record, keep func(*stores.Journal, stores.Record) error) error {
+	if r.Time.IsZero() {
+		r.Time = run.guard.settings.Now()
+	}
+	r.Summary, r.Step, r.Error, r.Site = run.ForRecord(r.Summary), run.ForRecord(r.Step), effect.Clip(run.ForRecord(r.Error)), run.Mask(r.Site)
+	r.Detail = mask.AddressesInJSON(run.MaskJSON(r.Detail))
+	if run.options.Undo || run.undoesOnFailure() || run.keeping == keepLazily && run.journal == nil {
+		run.mu.Lock()
+		run.records = append(run.records, r)
+		run.mu.Unlock()
+	}
+	var err error
+	if run.journal != nil {
+		err = keep(run.journal, r)
+	} else if run.keeping == keepLoose {
+		if r.Workflow, r.Path, r.Actor = run.plan.Workflow, run.plan.Path, systemActor; run.mode != replay.ModeSystem {
+			r.Actor = run.guard.Actor()
+		}
+		err = run.guard.store.Log(r)
+	}
+	if run.options.Record != nil && (err == nil || r.Kind == stores.KindRunEnd) {
+		run.telling.Lock()
+		defer run.telling.Unlock()
+		run.options.Record(r)
+	}
+	return err
+}
+
+// append adds a record, durably if asked. A run that cannot keep its records ends.
+func (run *Run) append(r stores.Record, durable bool) error {
+	if run.rewinding && (r.Kind == stores.KindStep || r.Kind == stores.KindReplay || r.Kind == stores.KindBranch) {
+		return nil
+	}
+	err := run.write(r, (*stores.Journal).Append)
+	if err == nil && durable && run.journal != nil {
+		err = run.journal.Sync()
+	}
+	if err != nil {
+		return run.Stop(effect.AsFault(err, effect.KindStorage))
+	}
+	return nil
+}
+
+func (run *Run) emit(e guard.Event) {
+	if run.options.Observe != nil && (!run.rewinding || e.Kind == guard.EventWarning) {
+		run.telling.Lock()
+		defer run.telling.Unlock()
+		run.options.Observe(e)
+	}
+}
+
+// Print keeps a line that the script printed in the run's log, and returns it masked.
+func (run *Run) Print(line string) string {
+	line = run.Mask(line)
+	_ = run.log([]byte(line+"\n"), nil) // a failure stops the run
+	return line
+}
+
+// log appends masked output to the run's log and, if a call made it, shows it.
+func (run *Run) log(data []byte, from *guard.Call) (err error) {
+	if run.journal == nil {
+		return nil
+	}
+	run.telling.Lock()
+	defer run.telling.Unlock()
+	if run.output == nil {
+		run.output, err = run.journal.File(OutputFile)
+	}
+	if err == nil {
+		err = run.logCap.Append(run.output, run.guard.settings.outputLimit(), data)
+	}
+	if err != nil {
+		return run.Stop(effect.StorageFault(err))
+	}
+	if from != nil && run.options.Observe != nil {
+		run.options.Observe(guard.Event{Kind: guard.EventOutput, Key: from.Key, Place: from.Place, Depth: from.Depth, Text: run.output.Name(), Data: data})
+	}
+	return nil
+}
+
+// recorder keeps what passes the gate in the run's journal and log.
+type recorder struct{ run *Run }
+
+func (r recorder) Intend(ctx context.Context, c *guard.Call, intent stores.Record) error {
+	run := r.run
+	if err := run.flushReplay(); err != nil {
+		return err
+	}
+	if c.Changing() {
+		if err := run.announce(ctx); err != nil {
+			return err
+		}
+	}
+	own(c).begun = true
+	return run.append(intent, c.Changing() && c.Skip == "")
+}
+
+func (r recorder) Append(record stores.Record) error       { return r.run.append(record, false) }
+func (r recorder) Log(data []byte, from *guard.Call) error { return r.run.log(data, from) }
+func (r recorder) Emit(e guard.Event)                      { r.run.emit(e) }

@@ -1,0 +1,131 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/browser"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/runlog"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores"
+)
+
+// Run is one run of a program, from its first record to its last.
+type Run struct {
+	*guard.Gate
+	guard   *Guard
+	plan    *plans.Plan
+	options Options
+	admission
+	journal *stores.Journal
+	seed    uint64
+	vault   *vault
+	browser *browser.Lender
+	// beforeEffect is called whenever the program is about to wait.
+	beforeEffect func()
+
+	// parent is the caller's context.
+	parent context.Context
+
+	// past is set if the run resumes or undoes others.
+	past *replay.Past
+	// undoing is set in a run that undoes, and rewinding while its script runs to find the undo functions.
+	undoing, rewinding, unwound bool
+	undoFailure                 error
+
+	// allowed remembers what a person let through for this run alone.
+	allowed map[string]bool
+	// stepping is set while steps are to be confirmed.
+	stepping bool
+	alarming string
+
+	mu       sync.Mutex
+	reached  map[effect.Place]bool
+	progress *progress
+	memory   memory
+	// pretended is set once a dry run has given the script an empty result.
+	pretended atomic.Bool
+	undoers   map[string]undoer
+	// records are kept for an undo, and for a run that undoes itself if it fails or that has no journal yet.
+	records  []stores.Record
+	waitsFor approvals.Wait
+
+	// turning orders the turns of tasks and the timeouts of steps. turns counts those taken so far.
+	turning sync.Mutex
+	turns   int
+
+	// telling orders what is written to the run's files and to those who watch.
+	telling sync.Mutex
+	output  *os.File
+	logCap  runlog.Cap
+	replay  replay.Writer
+
+	backstop backstop
+}
+
+// newRun makes a run and its gate, with the secrets of the environment masked.
+func (g *Guard) newRun(p *plans.Plan, o Options, in admission) *Run {
+	run := &Run{
+		guard: g, plan: p, options: o, admission: in, seed: rand.Uint64(), stepping: in.mode == replay.ModeSupervised,
+		reached: map[effect.Place]bool{}, allowed: map[string]bool{},
+		progress: newProgress(p), undoers: map[string]undoer{}, beforeEffect: func() {},
+	}
+	host := guard.Host{Environ: g.settings.Environ, RunID: run.id, Route: run.route}
+	if g.store != nil {
+		host.TempsDir = g.store.UnfinishedDir()
+	}
+	if in.mode != replay.ModeTest { // a test is the same on every machine
+		host.DashboardDir, host.DashboardURL = g.settings.DashboardDir, g.settings.DashboardURL
+	}
+	run.Gate = guard.NewGate(p.Judge, in.grants, run.authority(), recorder{run}, runSource{run}, host)
+	run.vault = &vault{run: run, wrapped: map[string]bool{}}
+	run.browser = &browser.Lender{
+		Profiles: g.Profiles, Gate: run.Gate, Workflow: p.Workflow, Path: p.Path, Headed: o.Headed, RunID: run.id,
+		OldLogin: run.oldLogin, PageLost: run.pageLost,
+	}
+	if o.Remote != nil {
+		run.memory.stored = make(approvals.Values, len(o.Remote.State))
+		maps.Copy(run.memory.stored, o.Remote.State)
+	}
+	run.Masker.Seed(run.seed)
+	if in.mode != replay.ModeTest {
+		g.settings.secrets().MaskEnvironment(&run.Masker)
+	}
+	return run
+}
+
+// limit gives the run a time limit, and returns the context for a script.
+func (run *Run) limit(ctx context.Context) (script context.Context, done func()) {
+	limit := run.runLimit()
+	alive, timer := run.Clock.WithTimeout(ctx, limit, run.outOfTime)
+	script, end := run.Open(run.browser.Attach(alive))
+	run.parent = ctx
+	run.watchLimit(timer, limit)
+	return script, func() {
+		end()
+		timer.Stop()
+	}
+}
+
+// release frees what the run's effects left open.
+func (run *Run) release() {
+	run.browser.Close(run.mode != replay.ModeDry && run.mode != replay.ModeTest)
+	run.Release()
+}
+
+func (run *Run) runLimit() time.Duration { return cmp.Or(run.Judge.Header.Timeout, defaultRunTimeout) }
+
+func (run *Run) outOfTime() error {
+	return effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(run.runLimit())).
+		Hintf(`allow more in the header: workflow { timeout = "%s" }`, effect.FormatDuration(2*run.runLimit()))
+}

@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/mask"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+)
+
+// admitRemote is the approval table for a run that nobody on this machine can approve.
+func admitRemote(ctx context.Context, p *plans.Plan, o Options, now time.Time) (admission, error) {
+	c := o.Remote
+	if c.Approval == nil || c.Shared == nil || o.Approver != nil || o.DryRun || o.Seal != "" {
+		return admission{}, effect.Faultf(effect.KindUsage, "a carried approval is for a headless run of an unpacked bundle")
+	}
+	values, revoked, err := c.Shared.Standing(ctx, c.Approval)
+	if err != nil {
+		return admission{}, err
+	}
+	a, err := c.Metered(ctx, 0)
+	if err != nil {
+		return admission{}, err
+	}
+	c.State, a.Revoked = values, a.Revoked || !a.At.After(revoked)
+	state := a.State(p.Seal, now)
+	if state == approvals.StateApproved && a.MaxRuns > 0 && o.Follows == nil {
+		if left, err := c.Shared.Spend(ctx, a); err != nil {
+			return admission{}, err
+		} else if !left {
+			state = approvals.StateSpent
+		}
+	}
+	switch state {
+	case approvals.StateApproved:
+		a.By = fmt.Sprintf("%s (%s)", a.By, c.Key)
+		return admission{mode: replay.ModeHeadless, grants: a.Grants, approval: a}, nil
+	case approvals.StateChanged:
+		return admission{}, effect.Faultf(effect.KindRefused, "the sealed files of %s are not the same on this machine", a.Workflow).
+			Hintf("a script that it names by an absolute path must be there, with the same content")
+	}
+	r := approvals.Review{Plan: &plans.Plan{File: a.Workflow}, State: state, Previous: a}
+	return admission{}, effect.Faultf(effect.KindRefused, "%s", r.Situation()).Hintf("renew it with: wfa approve %s\nthen submit or deploy it again", policy.Quote(a.Path))
+}
+
+// announce tells the keeper of a carried run that a change is about to be made.
+func (run *Run) announce(ctx context.Context) error {
+	if c := run.options.Remote; c != nil {
+		if err := c.Shared.Changing(ctx); err != nil {
+			return run.Stop(err)
+		}
+	}
+	return nil
+}
+
+// keepRemotely commits to the state of a carried run.
+func (run *Run) keepRemotely(values approvals.Values) error {
+	c := run.options.Remote
+	if err := c.Shared.Changing(run.parent); err != nil {
+		return err
+	}
+	return c.Shared.Keep(run.parent, c.Approval, run.memory.seen, values)
+}
+
+// Pack signs the standing approval of p together with its files and a rider. It refuses
+// if those, or the inputs that are to travel beside them, hold a secret of the environment.
+func (g *Guard) Pack(p *plans.Plan, rider, inputs json.RawMessage) (*approvals.Bundle, error) {
+	if err := g.OutsideRun(); err != nil {
+		return nil, err
+	}
+	r, err := g.Review(p)
+	if err != nil {
+		return nil, err
+	}
+	if r.State != approvals.StateApproved {
+		return nil, g.blocked(r)
+	}
+	var masker mask.Masker
+	g.settings.secrets().MaskEnvironment(&masker)
+	return g.Sign(r, rider, inputs, &masker)
+}

@@ -1,0 +1,251 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard"
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores"
+)
+
+// The audit names a run that follows another by one of these, and the id of the first.
+const (
+	causeResume = "resumes "
+	causeUndo   = "undoes "
+)
+
+// followUp is the command that goes on with the run.
+func (run *Run) followUp() string {
+	if run.undoing {
+		return "wfa undo " + run.origin()
+	}
+	return run.resumeCommand(run.id())
+}
+
+func (run *Run) resumeCommand(id string) string {
+	if c := run.options.Remote; c != nil {
+		return c.Resume
+	}
+	return "wfa resume " + id
+}
+
+// origin is the id of the first run of the gate's history.
+func (run *Run) origin() string {
+	if h := run.options.Follows; h != nil {
+		return h.First.ID
+	}
+	return run.id()
+}
+
+// carryOver lets a history go on as it was admitted, where that still holds.
+func (g *Guard) carryOver(p *plans.Plan, o *Options) error {
+	switch command := o.Follows.LastRun.Start.Carried; {
+	case o.Remote != nil && o.Remote.Resume != command:
+		return effect.Faultf(effect.KindRefused, "run %s is not the one to go on with", o.Follows.Last.ID)
+	case o.Remote == nil && command != "" && !o.Undo:
+		return effect.Faultf(effect.KindUsage, "the approval and the state of run %s are not on this machine", o.Follows.Last.ID).Hintf("go on with: %s", command)
+	}
+	a, err := g.Approval(p.Path)
+	switch start := o.Follows.LastRun.Start; {
+	case err != nil || o.Seal != "" || o.Step || a != nil && (a.Revoked || a.State(p.Seal, g.settings.Now()) == approvals.StateApproved):
+	case start.Mode == replay.ModeSeal && start.Seal == p.Seal:
+		o.Seal = p.Seal
+	case start.Mode == replay.ModeDev && o.Approver != nil:
+		o.Dev = true
+	}
+	return err
+}
+
+// prepare reads the history that the gate's run follows, and settles all that must be known before it starts.
+// It returns the person's decisions, for the audit.
+func (run *Run) prepare(ctx context.Context) (decisions []string, err error) {
+	o := &run.options
+	h := o.Follows
+	if anyAnswer(o.Answers) {
+		if err := run.guard.OutsideRun(); err != nil {
+			return nil, err
+		}
+	}
+	if run.past, err = replay.ReadPast(run.guard.store, h, run.plan.Seal, o.Undo); err != nil {
+		return nil, err
+	}
+	if h.Began() {
+		run.seed = h.LastRun.Start.Seed
+		run.recallMasks(ctx)
+	}
+	command := "wfa undo " + h.First.ID
+	if !o.Undo {
+		command = run.resumeCommand(h.Last.ID)
+		if decisions, err = run.askStale(ctx, command); err != nil {
+			return nil, err
+		}
+	}
+	doubts, err := run.askDoubts(ctx, command)
+	if decisions = append(decisions, doubts...); err != nil || o.Undo {
+		return decisions, err
+	}
+	pages, err := run.askRepeats(ctx, command, "the browser's pages are gone, and to bring them back these finished actions must happen again",
+		func(e *replay.Recalled) bool { return e.Twice })
+	if decisions = append(decisions, pages...); err != nil {
+		return decisions, err
+	}
+	guesses, err := run.askRepeats(ctx, command, "this failure may be why the script gave up, but the script made other changes after it, so it may have been dealt with",
+		func(e *replay.Recalled) bool { return e.Guessed })
+	return append(decisions, guesses...), err
+}
+
+// askRepeats asks, for a reason, before the changes that it picks are made a second time.
+func (run *Run) askRepeats(ctx context.Context, command, reason string, picks func(*replay.Recalled) bool) ([]string, error) {
+	actions := summariesOf(slices.DeleteFunc(slices.Clone(run.past.All), func(e *replay.Recalled) bool { return !picks(e) || e.Gone }))
+	switch {
+	case actions == nil:
+		return nil, nil
+	case run.options.Answers.Again:
+	case run.options.Approver == nil:
+		stop := effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("if that does no harm: %s --again", command)
+		stop.Details = actions
+		return nil, stop
+	default:
+		q := guard.Question{Topic: guard.AskAgain, Reason: reason, Effect: strings.Join(actions, "\n"), Prompt: "Do them a second time?"}
+		if err := run.needYes(ctx, q); err != nil {
+			return nil, err
+		}
+	}
+	return []string{"let these happen again: " + strings.Join(actions, "; ")}, nil
+}
+
+// askStale asks before a run is resumed that has been superseded, has waited too long, or whose state has changed.
+func (run *Run) askStale(ctx context.Context, command string) ([]string, error) {
+	h, answers := run.options.Follows, run.options.Answers
+	later, err := run.guard.store.Runs(stores.RunQuery{Path: h.First.Path, Since: h.First.Started})
+	if err != nil {
+		return nil, err
+	}
+	var reason string
+	if h.Last.Status == stores.StatusWaiting && run.guard.Expired(h.Last.Completed) {
+		reason = fmt.Sprintf("the request of run %s has expired", h.Last.ID)
+	}
+	for _, earlier := range slices.Backward(later) {
+		origin, resumes := strings.CutPrefix(earlier.Mode, causeResume)
+		idle := earlier.Mode == replay.ModeDry || earlier.Mode == replay.ModeRepl || strings.HasPrefix(earlier.Mode, causeUndo) ||
+			earlier.Status == stores.StatusWaiting || earlier.Status != stores.StatusSuccess && earlier.Status != stores.StatusRunning && earlier.Duration == 0
+		if !idle && !h.Has(earlier.ID) && (!resumes || origin > h.First.ID) {
+			reason = fmt.Sprintf("run %s has been superseded by run %s (%s)", h.Last.ID, earlier.ID, earlier.Status)
+		}
+	}
+	changed, err := run.stateChange(ctx)
+	if err != nil {
+		return nil, err
+	} else if changed != "" {
+		reason = strings.TrimPrefix(reason+"; "+changed, "; ")
+	}
+	confirming := slices.ContainsFunc(run.past.All, func(e *replay.Recalled) bool { return e.Call == replay.ConsentCall && e.Redo && !e.Gone })
+	switch {
+	case reason == "" || answers.Confirm == guard.No && confirming:
+		return nil, nil
+	case answers.Stale:
+	case run.options.Approver == nil:
+		return nil, effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("to resume it all the same: %s --force", command)
+	default:
+		q := guard.Question{Topic: guard.AskStale, Reason: reason, Prompt: "Resume it all the same?"}
+		if err := run.needYes(ctx, q); err != nil {
+			return nil, err
+		}
+	}
+	return []string{"resumed although " + reason}, nil
+}
+
+// askDoubts has a person say, of each change that has no known outcome, whether it happened.
+func (run *Run) askDoubts(ctx context.Context, command string) (decisions []string, err error) {
+	given := run.options.Answers
+	doubts := slices.DeleteFunc(slices.Clone(run.past.All), func(e *replay.Recalled) bool {
+		if e.Doubt && run.cutAppend(e.Key).Unfinished() { // what is missing of it is added
+			e.Doubt, e.Redo = false, true
+		}
+		return !e.Doubt || e.Gone || run.options.Undo && !strings.HasPrefix(e.Key, replay.UndoScope)
+	})
+	stop := effect.Faultf(effect.KindWaiting, "wfa cannot tell whether this happened, and does not guess").
+		Hintf("if it did: %s --happened all\nif it did not: %[1]s --repeat all", command)
+	if len(doubts) > 1 {
+		stop.Hint += "\nor say which by number, such as: --happened 1 --repeat all"
+	}
+	unanswered := false
+	for i, e := range doubts {
+		number, why := strconv.Itoa(i+1), "the run ended while it was under way"
+		if e.Fault != nil {
+			why = e.Fault.Message
+		}
+		stop.Details = append(stop.Details, fmt.Sprintf("%s. %s (%s)", number, effect.Brief(e.Summary), strings.TrimSuffix(e.Key+": "+why, ": ")))
+		answer := doubtAnswer(given, number)
+		if answer == "" && run.options.Approver != nil {
+			q := guard.Question{Topic: guard.AskDoubt, Step: e.Key, Effect: e.Summary, Reason: why, Choices: []guard.Answer{guard.Yes, guard.No, guard.Stop}}
+			q.Prompt = "Did it happen? Yes goes on without its result, and no does it now."
+			if answer, err = run.askOutsideRun(ctx, q); err != nil || answer == guard.Stop {
+				return nil, cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing ran"))
+			}
+		}
+		unanswered = unanswered || answer == ""
+		if e.Doubt = false; answer == guard.Yes {
+			e.Assumed, e.Fault, e.Digest = true, nil, 0 // with no digest, reaching it is written down
+			decisions = append(decisions, "said that this happened: "+e.Summary)
+		} else {
+			e.Redo = true
+			decisions = append(decisions, "said that this did not happen: "+e.Summary)
+		}
+	}
+	if unanswered {
+		return nil, stop
+	}
+	return decisions, nil
+}
+
+// explainRepeat gives a hint to a resumed script that has given up just as it did before.
+func (run *Run) explainRepeat(err error) error {
+	if err == nil || run.past == nil {
+		return err
+	}
+	fault, before := run.MaskFault(err), run.options.Follows.LastRun.Fault
+	if fault.Kind != effect.KindScript || fault.Hint != "" || before == nil || before.Error() != fault.Error() {
+		return err
+	}
+	return fault.Hintf("a resume replays most of what the run had read; to read it all again: wfa run %s", policy.Quote(run.plan.File))
+}
+
+// join adds the gate's run to its history, before it has any effect.
+func (run *Run) join(decisions []string) error {
+	if err := run.options.Follows.Claim.Add(run.id()); err != nil {
+		return err
+	}
+	for _, summary := range decisions {
+		record := stores.Record{Kind: stores.KindApproval, Actor: run.guard.Actor(), Call: "resume", Summary: summary, Status: stores.StatusSuccess}
+		if err := run.write(record, (*stores.Journal).Append); err != nil {
+			return err
+		}
+	}
+	if run.past == nil || run.undoing {
+		return nil
+	}
+	restarted := slices.DeleteFunc(slices.Clone(run.past.All), func(e *replay.Recalled) bool { return !e.Browser || !e.Redo || e.Gone || e.Fault != nil })
+	if len(restarted) > 0 {
+		run.Warn("the browser's pages are gone, so its step restarts, and these happen again:\n"+strings.Join(summariesOf(restarted), "\n"), "")
+	}
+	return nil
+}
+
+// needYes asks something before the run starts, and any other answer keeps it from starting.
+func (run *Run) needYes(ctx context.Context, q guard.Question) error {
+	q.Choices = []guard.Answer{guard.Yes, guard.No}
+	if answer, err := run.askOutsideRun(ctx, q); answer != guard.Yes {
+		return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing ran"))
+	}
+	return nil
+}

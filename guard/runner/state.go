@@ -1,0 +1,255 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/workflow-automator/wfa/guard/approvals"
+	"github.com/workflow-automator/wfa/guard/effect"
+	"github.com/workflow-automator/wfa/guard/internal/staged"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+	"github.com/workflow-automator/wfa/stores"
+	"github.com/workflow-automator/wfa/stores/documents"
+)
+
+const (
+	maxStateKey   = 1024
+	maxStateValue = 16 << 20
+)
+
+// memory is a run's view of its workflow's state.
+type memory struct {
+	changes staged.Changes
+	// seen has the committed value of each key that the run has used, and readBy which tasks have read which keys.
+	seen   approvals.Values
+	readBy map[[2]string]bool
+	// stored is the committed state, once so many keys were read that reading all was cheaper, or as a carried run got it.
+	stored approvals.Values
+	reads  int
+	// turn is held from the first use of the state until released is set.
+	turn     *stores.Turn
+	released bool
+}
+
+// GetState returns the JSON that the workflow keeps under key, with the run's own changes, or nil.
+func GetState(ctx context.Context, key string) (json.RawMessage, error) {
+	s, err := scopeOf(ctx)
+	if err != nil {
+		return nil, err
+	}
+	run, entry := s.run, replay.Entry{Kind: replay.EntryValue, Key: s.next("$state"), Digest: policy.HashOf(key)}
+	committed, err := s.useState(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	run.mu.Lock()
+	value, own := run.memory.changes.Values()[key]
+	run.memory.readBy[[2]string{taskOf(s.prefix), key}] = true
+	run.mu.Unlock()
+	if own {
+		return value, nil
+	}
+	if done, _ := run.past.Value(entry, &value); done {
+		return value, nil
+	}
+	return committed, run.remember(entry, &committed)
+}
+
+// useState takes the run's turn at the state, and returns the committed value of a key.
+func (s *scope) useState(ctx context.Context, key string) (json.RawMessage, error) {
+	run := s.run
+	if run.Masker.Holds(key) {
+		return nil, effect.Faultf(effect.KindArgument, "the key holds a secret")
+	}
+	run.mu.Lock()
+	value, seen := run.memory.seen[key]
+	run.mu.Unlock()
+	if seen {
+		return value, nil
+	}
+	waits, done := s.deadline.bind(ctx)
+	defer done()
+	if err := run.takeStateTurn(waits); err != nil {
+		if waits.Err() == nil {
+			return nil, run.Stop(err)
+		}
+		s.startTurn(ctx, "", true) // which stops a step that is out of time
+		return nil, err
+	}
+	value, err := run.readState(key)
+	if err != nil {
+		return nil, run.Stop(err)
+	}
+	run.mu.Lock()
+	if m := &run.memory; m.seen == nil {
+		m.seen, m.readBy = approvals.Values{}, map[[2]string]bool{}
+	}
+	run.memory.seen[key] = value
+	run.mu.Unlock()
+	return value, run.noteState(replay.EntryBase, key, value)
+}
+
+func (run *Run) readState(key string) (json.RawMessage, error) {
+	const oneByOne = 4
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	m := &run.memory
+	if m.stored != nil || run.mode == replay.ModeTest {
+		return m.stored[key], nil
+	}
+	if m.reads++; m.reads <= oneByOne {
+		return run.guard.store.Documents.Get(documents.State, approvals.StateKey(run.plan.Path, key))
+	}
+	var err error
+	m.stored, err = run.guard.Values(run.plan.Path)
+	return m.stored[key], err
+}
+
+// SetState keeps a JSON value under key, or for nil removes it: when the run
+// succeeds or, with now, at once.
+func SetState(ctx context.Context, key string, value json.RawMessage, now bool) error {
+	s, err := scopeOf(ctx)
+	if err != nil {
+		return err
+	}
+	if key == "" || len(key) > maxStateKey || len(value) > maxStateValue {
+		return effect.Faultf(effect.KindLimit, "a key of the state has 1 to %d bytes, and a value up to %d MiB", maxStateKey, maxStateValue>>20)
+	}
+	run := s.run
+	if err := run.checkState(approvals.Values{key: value}); err != nil {
+		return err
+	}
+	committed, err := s.useState(ctx, key)
+	if err != nil {
+		return err
+	}
+	write := staged.Write{Scope: s.prefix, Key: key, Committed: committed, Value: value}
+	if !now || !run.keepsState() {
+		return run.stage(write, now)
+	}
+	run.mu.Lock()
+	run.memory.changes.Drop(key)
+	run.mu.Unlock()
+	return s.commitNow(ctx, key, value)
+}
+
+// checkState refuses what holds a secret or its mask. The store must not have the one, and the other would be a wrong value.
+func (run *Run) checkState(values approvals.Values) error {
+	for key, value := range values {
+		if run.Masker.Holds(key) || run.Masker.Holds(string(value)) {
+			return effect.Faultf(effect.KindArgument, "the state cannot hold a secret, and %q or its value does", run.Mask(key)).
+				Hintf("leave it out, or pass the text through secret.redact first")
+		}
+	}
+	return nil
+}
+
+// stage keeps a write for the run's commit. With now, as in a dry run, it also stands as committed.
+func (run *Run) stage(w staged.Write, now bool) error {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	m := &run.memory
+	if w.Derived = m.readBy[[2]string{taskOf(w.Scope), w.Key}]; !m.changes.Set(w, len(run.plan.Path), documents.MaxUpdate) {
+		return effect.Faultf(effect.KindLimit, "one run can change up to %d GiB of the state", documents.MaxUpdate>>30).
+			Hintf("keep large data in files, or commit a value at once with { now = true }")
+	}
+	if now {
+		m.settle(w.Key, w.Value)
+	}
+	return nil
+}
+
+// settle notes the new committed value of a key.
+func (m *memory) settle(key string, value json.RawMessage) {
+	if m.seen[key] = value; m.stored != nil {
+		m.stored[key] = value
+	}
+}
+
+// commitNow commits one key. Other tasks wait meanwhile, so that commits reach the store in the order of the script.
+func (s *scope) commitNow(ctx context.Context, key string, value json.RawMessage) error {
+	run := s.run
+	defer func() { run.yield(ctx)() }()
+	entry := replay.Entry{Kind: replay.EntryValue, Key: s.next("$commit"), Digest: policy.HashOf(key, "\x00", string(value))}
+	if done, _ := run.past.Value(entry, nil); done || run.rewinding {
+		return nil
+	}
+	if run.past != nil {
+		if err := run.askStrayed(ctx, s); err != nil {
+			return err
+		}
+	}
+	if err := run.commitState(approvals.Values{key: value}, effect.PlaceOf(ctx)); err != nil {
+		return err
+	}
+	run.mu.Lock()
+	run.memory.settle(key, value)
+	run.mu.Unlock()
+	return cmp.Or(run.noteState(replay.EntryBase, key, value), run.remember(entry, nil))
+}
+
+func (run *Run) keepsState() bool {
+	return run.mode != replay.ModeDry && run.mode != replay.ModeTest && (run.mode != replay.ModeRepl || run.options.Approver != nil)
+}
+
+// stateWrites marks the run's writes so far.
+func (run *Run) stateWrites() int {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	return run.memory.changes.Mark()
+}
+
+// forgetState takes back what was set within a scope since a mark.
+func (run *Run) forgetState(scope string, mark int) {
+	run.mu.Lock()
+	defer run.mu.Unlock()
+	run.memory.changes.TakeBack(scope, mark)
+}
+
+func (run *Run) commitState(values approvals.Values, place effect.Place) error {
+	if len(values) == 0 || !run.keepsState() {
+		return nil
+	}
+	if err := run.checkState(values); err != nil { // a value may have become a secret since it was set
+		return err
+	}
+	for key, value := range values {
+		if err := run.noteState(replay.EntryCommit, key, value); err != nil {
+			return err
+		}
+	}
+	// What the values were made from is kept first, so that a commit made twice is the same commit.
+	if err := run.flushReplay(); err != nil {
+		return err
+	}
+	if err := run.storeState(values); err != nil {
+		return run.Stop(err)
+	}
+	summary := effect.Brief(fmt.Sprintf("kept %s", strings.Join(slices.Sorted(maps.Keys(values)), ", ")))
+	return run.append(stores.Record{Kind: stores.KindState, Place: place.String(), Summary: summary, Status: stores.StatusSuccess}, false)
+}
+
+func (run *Run) storeState(values approvals.Values) error {
+	if c := run.options.Remote; c != nil {
+		return run.keepRemotely(values)
+	}
+	return run.guard.store.Documents.Update(func(tx *documents.Tx) (err error) {
+		for key, value := range values {
+			if key = approvals.StateKey(run.plan.Path, key); value == nil {
+				err = tx.Delete(documents.State, key)
+			} else {
+				err = tx.Put(documents.State, key, value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

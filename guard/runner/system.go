@@ -1,0 +1,58 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/workflow-automator/wfa/guard/plans"
+	"github.com/workflow-automator/wfa/guard/policy"
+	"github.com/workflow-automator/wfa/guard/replay"
+)
+
+const (
+	// systemActor is who the audit names for wfa's own effects.
+	systemActor = "wfa"
+	// systemPatience is the longest that wfa's own effect waits to be repeated, unless it asks a model. Its callers try again later.
+	systemPatience = 30 * time.Second
+)
+
+// System runs effects of wfa's own, such as alerts, through a gate. They hold
+// only the grants given, which come from the config, and are audited under the
+// workflow that they concern, which may be none.
+func (g *Guard) System(ctx context.Context, workflow, path string, grants policy.Grants, do func(context.Context) error) error {
+	p, err := g.bare(workflow, path, "/", policy.Header{Restricted: true})
+	if err != nil {
+		return err
+	}
+	run := g.newRun(p, Options{}, admission{mode: replay.ModeSystem, grants: grants, keeping: keepLoose})
+	if fault := run.carryOut(ctx, func(ctx context.Context, _ *Run) (json.RawMessage, error) { return nil, do(ctx) }).Fault; fault != nil {
+		return fault
+	}
+	return nil
+}
+
+// Builtin is a job of wfa's own.
+type Builtin struct {
+	// Path stands in the records for a workflow's. Dir is where relative paths start.
+	Name, Path, Dir string
+	Grants          policy.Grants
+}
+
+// RunBuiltin is [Guard.System] for a job that is recorded as a run. It needs no
+// approval, and is restricted to its grants as a workflow would be to its header.
+func (g *Guard) RunBuiltin(ctx context.Context, b Builtin, o Options, program Program) Result {
+	p, err := g.bare(b.Name, b.Path, cmp.Or(b.Dir, "/"), policy.Header{Restricted: true})
+	if err != nil {
+		return g.Abort(b.Name, b.Path, o, err)
+	}
+	p.Judge.HeaderGrants = b.Grants
+	return g.newRun(p, o, admission{mode: replay.ModeSystem, grants: b.Grants}).carryOut(ctx, program)
+}
+
+// bare is the plan of a run that has no source. Its relative paths start at dir.
+func (g *Guard) bare(workflow, path, dir string, limits policy.Header) (*plans.Plan, error) {
+	j, err := policy.NewJudge(g.settings.machine(), dir, limits)
+	return &plans.Plan{Workflow: workflow, Path: path, Judge: j}, err
+}
