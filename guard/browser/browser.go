@@ -25,12 +25,15 @@ const KindBrowser effect.Kind = "browser"
 
 // Lender starts the browser of one run when a call first needs it, and lends it to each call.
 type Lender struct {
+	// Profiles finds the browser and keeps its profiles.
 	Profiles *Profiles
-	Gate     *guard.Gate
+	// Gate judges what the pages do.
+	Gate *guard.Gate
 	// Workflow and Path name the owner of the profile. Headed shows the browser's window.
 	Workflow, Path string
 	Headed         bool
-	RunID          func() string
+	// RunID returns the id of the run, or "" during a person's sign-in.
+	RunID func() string
 	// OldLogin hears that a person's sign-in at an address is too old. With an error the browser does not start.
 	OldLogin func(c *guard.Call, signedIn time.Time, address string) error
 	// PageLost is asked about a call whose tab is not there. It returns the fault that ends the run, or nil.

@@ -87,7 +87,7 @@ type Browser struct {
 }
 
 // Lend lends the run's browser to the call of h. The browser is started by the first call, which hands it to drive.
-// script is the context that was given to [Do]. The context that is returned also ends,
+// script is the context that was given to [guard.Do]. The context that is returned also ends,
 // with the refusal as its cause, when a page heads for a site that it may not show.
 func Lend(ctx, script context.Context, h *guard.Handles, drive func(*DevTools) Driver) (context.Context, *Browser, error) {
 	c := guard.CallOf(h)

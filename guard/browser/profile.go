@@ -41,17 +41,17 @@ func (ps *Profiles) profileOf(path string) *profile.Profile {
 }
 
 // takeProfile locks the profile of a workflow.
-func (g *Lender) takeProfile(ctx context.Context, holder string) (*profile.Profile, error) {
-	p := g.Profiles.profileOf(g.Path)
+func (l *Lender) takeProfile(ctx context.Context, holder string) (*profile.Profile, error) {
+	p := l.Profiles.profileOf(l.Path)
 	waiting, cancel := context.WithTimeout(ctx, profilePatience)
 	defer cancel()
-	switch err := p.Take(waiting, holder, cmp.Or(g.Gate.Judge.Header.MaxSessionAge, defaultSessionAge)); {
+	switch err := p.Take(waiting, holder, cmp.Or(l.Gate.Judge.Header.MaxSessionAge, defaultSessionAge)); {
 	case err == nil:
 		return p, nil
 	case ctx.Err() != nil && effect.Ended(ctx).Kind != effect.KindTimeout:
 		return nil, effect.Ended(ctx)
 	case waiting.Err() != nil:
-		return nil, effect.Faultf(KindBrowser, "the browser profile of %s is in use by %s", g.Workflow, cmp.Or(p.Holder, "another wfa")).
+		return nil, effect.Faultf(KindBrowser, "the browser profile of %s is in use by %s", l.Workflow, cmp.Or(p.Holder, "another wfa")).
 			Hintf("a workflow has one browser at a time; try again when that has ended")
 	default:
 		return nil, effect.StorageFault(err)

@@ -49,12 +49,12 @@ type Plan struct {
 	Inputs   []Input          `json:"inputs"`
 	Problems []effect.Problem `json:"problems,omitempty"`
 
-	// Schedule and Notify say when it runs by itself, and who hears of it. They describe the Rider.
+	// Schedule and Notify say when it runs by itself, and who hears of it. They describe the ScheduleApproval.
 	Schedule         []string         `json:"schedule,omitempty"`
 	Notify           []string         `json:"notify,omitempty"`
 	ScheduleApproval ScheduleApproval `json:"-"`
 
-	// Judge applies the rules of its header, and reach tells which files would join its seal.
+	// Judge applies the rules of its header, and Reach tells which files would join its seal.
 	Judge   *policy.Judge `json:"-"`
 	Reach   SealReach     `json:"-"`
 	browses bool
@@ -115,9 +115,11 @@ type Item struct {
 	// Summary is an effect as a run will show it.
 	Summary string `json:"-"`
 	// HomeWords are those of its command in which the plan expanded a "~/".
-	HomeWords []HomeWord     `json:"-"`
-	Ruling    *policy.Ruling `json:"-"`
-	Secrets   []string       `json:"-"`
+	HomeWords []HomeWord `json:"-"`
+	// Ruling is what the judge made of the effect.
+	Ruling *policy.Ruling `json:"-"`
+	// Secrets names those that the effect may use.
+	Secrets []string `json:"-"`
 	// Unknown is set if it uses something that the config lacks.
 	Unknown *effect.Fault `json:"-"`
 	setting
@@ -125,11 +127,11 @@ type Item struct {
 
 // setting is what surrounds an item.
 type setting struct {
-	top       int    `json:"-"` // counts the items at the top of the plan
+	top       int    // counts the items at the top of the plan
 	Condition string `json:"-"` // the innermost branch
-	Repeats   bool   `json:"-"`
-	Caught    bool   `json:"-"`
-	InStep    bool   `json:"-"`
+	Repeats   bool   `json:"-"` // it lies in a loop or a parallel block
+	Caught    bool   `json:"-"` // the program handles its failure
+	InStep    bool   `json:"-"` // it lies in a named step
 }
 
 // Numbered reports whether a plan shows the item's number beside it.
@@ -187,7 +189,7 @@ type ScheduleApproval interface {
 	Vet(obstacle *effect.Fault) error
 	// Grants are those that it needs besides the plan's.
 	Grants() policy.Grants
-	// Keep stores the rider in the transaction that stores the approval.
+	// Keep stores it in the transaction that stores the approval.
 	Keep(tx *documents.Tx) error
 }
 

@@ -186,6 +186,7 @@ func (b *planner) follow(node effect.Node, site string, certain bool) {
 	}
 }
 
+// LoadsPage reports whether an effect sends a browser tab to an address or a file.
 func LoadsPage(e effect.Effect) bool {
 	return e.Browser && (e.Request != nil || len(e.Files) > 0) && !e.Changing()
 }

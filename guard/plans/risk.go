@@ -56,6 +56,7 @@ func (r *Risk) Settle(alarming string, anyPublicSite bool) {
 	}
 }
 
+// String shows the level, the score and the counts in one line.
 func (r Risk) String() string {
 	s := fmt.Sprintf("%s (%d): %s, %s, %s", r.Level, r.Score, english.Plural(r.Commands, "command", ""),
 		english.Plural(r.BrowserActions, "browser action", ""), english.Plural(r.FileWrites, "file write", ""))

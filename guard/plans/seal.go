@@ -111,6 +111,7 @@ func sealFiles(j *policy.Judge, sources []SourceFile, scripts []string) (seal st
 	return hex.EncodeToString(all.Sum(nil)), files, reach, nil
 }
 
+// DigestFile hashes a regular file, and leaves the Name to the caller. Anything else, such as a FIFO, is an error.
 func DigestFile(path string) (SealedFile, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a plain open of a FIFO waits for a writer
 	if err != nil {

@@ -69,6 +69,7 @@ func (g Grant) String() string {
 	return cmp.Or(g.Phrase, "use "+g.Kind) + " " + g.Value
 }
 
+// Identity returns a key that two grants share if they allow the same thing.
 func (g Grant) Identity() string {
 	value := g.Value
 	if g.Kind == GrantRead || g.Kind == GrantWrite {
@@ -140,6 +141,7 @@ func (gs Grants) Strings() []string {
 // ID is a short name for exactly this grant.
 func (g Grant) ID() string { return ShortHash(g.Identity()) }
 
+// ShortHash returns the first 24 hex digits of the SHA-256 of text.
 func ShortHash(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])

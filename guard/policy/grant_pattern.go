@@ -30,11 +30,13 @@ func wordOf(w rules.Word) Word {
 	return word
 }
 
+// Wild reports whether the word has a wildcard.
 func (w Word) Wild() bool { return len(w.Pieces) > 1 }
 
 // inexact reports whether the word can match another than itself.
 func (w Word) inexact() bool { return w.Wild() || strings.HasPrefix(w.Pieces[0], "~/") }
 
+// String writes the word as in a shell, with * for each wildcard.
 func (w Word) String() string {
 	if w.Expands {
 		return strings.Join(w.Pieces, "*")

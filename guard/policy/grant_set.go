@@ -11,9 +11,11 @@ import (
 
 // GrantSet answers which grant covers a need, at once for the many that are exact.
 type GrantSet struct {
-	dir      string
-	kinds    kinds
-	All      Grants
+	dir   string
+	kinds kinds
+	// All has the grants in the order in which they were added.
+	All Grants
+	// Exact has the same grants by their [Grant.Identity].
 	Exact    map[string]Grant
 	patterns Grants
 	// Used, in a run, holds the identities of the grants that it has needed.
@@ -22,12 +24,14 @@ type GrantSet struct {
 	trees map[[2]string]Grant
 }
 
+// NewSet returns a set of grants whose relative paths start at the workflow's folder.
 func (j *Judge) NewSet(grants Grants) *GrantSet {
 	s := &GrantSet{dir: j.Dir, kinds: j.Kinds, Exact: make(map[string]Grant, len(grants)), trees: map[[2]string]Grant{}}
 	s.Add(grants...)
 	return s
 }
 
+// Add puts grants in the set. It skips those that are already there.
 func (s *GrantSet) Add(grants ...Grant) {
 	for _, g := range grants {
 		id := g.Identity()
@@ -44,7 +48,7 @@ func (s *GrantSet) Add(grants ...Grant) {
 	}
 }
 
-// Cover returns the grant that covers n. Any grant is preferred to anySite.
+// Cover returns the grant that covers n. Any grant is preferred to [AnySite].
 func (s *GrantSet) Cover(n Need) (Grant, bool) {
 	if g, ok := s.tree(n); ok {
 		return g, true
@@ -79,6 +83,7 @@ func (s *GrantSet) tree(n Need) (Grant, bool) {
 	}
 }
 
+// AnySite returns the grant to read any public site, if the set has it.
 func (s *GrantSet) AnySite() (Grant, bool) {
 	g, ok := s.Exact[Grant{Kind: GrantSite, Value: AnySite}.Identity()]
 	return g, ok
@@ -104,6 +109,7 @@ func (s *GrantSet) covers(g Grant, n Need) bool {
 	return s.kinds.covers(g, n.Grant)
 }
 
+// Absolute returns the absolute form of a grant's path.
 func (s *GrantSet) Absolute(path string) string { return Absolute(s.dir, path) }
 
 // Writable reports whether path lies in a folder that is granted for writing.
@@ -114,7 +120,7 @@ func (s *GrantSet) Writable(path string) bool {
 
 // Lacking returns the needs of r that grants do not cover. A command granted
 // with any arguments needs nothing more for its hosts, targets and scripts,
-// and a literal private address is not left to anySite.
+// and a literal private address is not left to [AnySite].
 func (j *Judge) Lacking(r *Ruling, grants *GrantSet) []Need {
 	var lacks []Need
 	wide := make([]bool, len(r.Needs)+1)
@@ -138,7 +144,7 @@ func (j *Judge) Lacking(r *Ruling, grants *GrantSet) []Need {
 	return lacks
 }
 
-// Use notes that a grant of a run has covered a need.
+// Use notes that a grant of a run has covered a need. It returns its arguments, so it can wrap [GrantSet.Cover].
 func (s *GrantSet) Use(g Grant, covers bool) (Grant, bool) {
 	if covers && s.Used != nil {
 		s.Used[g.Identity()] = true

@@ -16,6 +16,7 @@ import (
 
 // Header is what a workflow's header says of its rights and limits.
 type Header struct {
+	// Commands, Sites, Reads and Writes have the entries of allowed_commands, allowed_sites, allowed_reads and allowed_writes.
 	Commands, Sites, Reads, Writes []string
 	// Resources has the entries of the lists of registered kinds, by their header key.
 	Resources map[string][]string
@@ -25,7 +26,8 @@ type Header struct {
 	PassEnv []string
 	// Sealed adds files, folders or globs to the seal, and Unsealed takes scripts out of it.
 	Sealed, Unsealed []string
-	Restricted       bool
+	// Restricted turns on restricted mode, in which only the header grants commands, sites and files.
+	Restricted bool
 	// Timeout bounds the run, and replaces the default limit of each call.
 	Timeout time.Duration
 	// MaxSessionAge is how long a person's browser login counts; zero is the default.
@@ -58,7 +60,7 @@ type headerList struct {
 	entries []string
 }
 
-// readHeader reads the lists of the policy.
+// readHeader reads the lists of the header.
 func (j *Judge) readHeader() (Grants, error) {
 	var grants Grants
 	builtIn := []headerList{{GrantCommand, j.Header.Commands}, {GrantSite, j.Header.Sites}, {GrantRead, j.Header.Reads}, {GrantWrite, j.Header.Writes}}

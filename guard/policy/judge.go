@@ -12,13 +12,16 @@ import (
 // Judge normalises the effects of one workflow and applies the hard rules. The
 // plan uses it on partly known effects and the gate on real ones.
 type Judge struct {
+	// Dir is the workflow's folder, where relative paths start.
 	Dir    string
 	Header Header
-	Scope  rules.Scope
-	// HeaderGrants has the grants of the header, and allowed finds among them.
+	// Scope applies the hard rules.
+	Scope rules.Scope
+	// HeaderGrants has the grants of the header, and Allowed is the same grants as a set.
 	HeaderGrants Grants
 	Allowed      *GrantSet
-	Kinds        kinds
+	// Kinds has the registered kinds of resource by their names.
+	Kinds kinds
 	// ListedPrograms and ListedScripts are the files that allowed_commands names.
 	ListedPrograms, ListedScripts []string
 	// Paths has the values of the inputs of type path.
@@ -32,8 +35,10 @@ type Need struct {
 	Grant
 	// Unknown marks a need whose subject only a run can tell.
 	Unknown bool
-	// computed marks a need of the plan that a run will make narrower, and Input one that a path input gave.
-	computed, Input bool
+	// computed marks a need of the plan that a run will make narrower.
+	computed bool
+	// Input marks a need that a path input gave.
+	Input bool
 	// AnyFolder marks a command of the plan whose folder only a run can tell.
 	AnyFolder bool
 	// Met marks a need that something other than a grant has settled.
@@ -55,10 +60,13 @@ type Need struct {
 
 // Ruling is an effect in normal form.
 type Ruling struct {
+	// Summary shows the effect to a person.
 	Summary string
+	// Finding is the worst that the hard rules say of it.
 	Finding rules.Finding
-	Needs   []Need
-	// Reading is set for a command, with dir as its folder.
+	// Needs lists what must be granted before it may run.
+	Needs []Need
+	// Reading is set for a command, with WorkDir as its folder.
 	Reading *rules.Reading
 	WorkDir string
 	// Site is set for a request.
@@ -69,6 +77,7 @@ type Ruling struct {
 	Touched []string
 }
 
+// ResolvedFile is a file of an effect. Real is its absolute path, as [Judge.Resolve] gives it.
 type ResolvedFile struct {
 	effect.File
 	Real string
@@ -82,19 +91,20 @@ type Machine struct {
 	Protected, Folders []string
 	// SensitiveSites adds to the built-in list.
 	SensitiveSites []string
-	Kinds          []effect.ResourceKind
+	// Kinds lists the kinds of resource that modules have registered.
+	Kinds []effect.ResourceKind
 }
 
 // NewJudge reads the header of the workflow in dir.
-func NewJudge(s Machine, dir string, policy Header) (*Judge, error) {
+func NewJudge(s Machine, dir string, header Header) (*Judge, error) {
 	env := environ.Vars(s.Environ)
-	j := &Judge{Dir: dir, Header: policy, Kinds: make(kinds, len(s.Kinds))}
+	j := &Judge{Dir: dir, Header: header, Kinds: make(kinds, len(s.Kinds))}
 	for _, kind := range s.Kinds {
 		j.Kinds[kind.Name] = kind
 	}
 	j.Scope = rules.Scope{
 		Workflow: dir, Home: RealPath(env.Get("HOME")), Temp: RealPath(env.TempDir()),
-		Env: env.ForChild(policy.PassEnv...), Sensitive: s.SensitiveSites,
+		Env: env.ForChild(header.PassEnv...), Sensitive: s.SensitiveSites,
 	}
 	for i, path := range slices.Concat(s.Protected, s.Folders) {
 		resolved, err := j.Scope.Resolve(dir, path)

@@ -59,6 +59,8 @@ func (j *Judge) Resolve(path string, access effect.Access) (string, error) {
 	return j.Scope.Resolve(j.Dir, path)
 }
 
+// PathGrant returns the grant to read or write a resolved path. With wide, it includes
+// all below the path. With folder, the path is shown with a final slash.
 func (j *Judge) PathGrant(kind, resolved string, wide, folder bool) Grant {
 	value := j.Relative(resolved)
 	if folder && value != "/" {
@@ -108,6 +110,7 @@ func (j *Judge) TooWide(folder string) bool {
 	return folder == "/" || j.Scope.Home != "" && effect.Within(j.Scope.Home, folder)
 }
 
+// Unsealed reports whether the header's unsealed list matches an absolute path.
 func (j *Judge) Unsealed(path string) bool {
 	return slices.ContainsFunc(j.Header.Unsealed, func(entry string) bool {
 		return doublestar.PathMatchUnvalidated(j.Glob(entry), path)

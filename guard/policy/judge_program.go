@@ -8,12 +8,13 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/environ"
 )
 
-// Env is that of the workflow's programs.
+// Env returns the environment that the workflow's programs get.
 func (j *Judge) Env() environ.Vars { return j.Scope.Env }
 
 // Bash finds the shell on wfa's own PATH, whatever the command sets.
 func (j *Judge) Bash() string { return j.Env().Locate(j.Dir, "bash", "/bin/bash") }
 
+// MissingProgram returns the fault for a program that cannot be started from dir, with a hint at the likely cause.
 func (j *Judge) MissingProgram(name, dir string) *effect.Fault {
 	fault := effect.Faultf(effect.KindCommand, "cannot find the program %q", name)
 	fault.Code = 127

@@ -82,7 +82,7 @@ func (j *Judge) headerLists() (lists []headerList) {
 func (j *Judge) Complete(e effect.Effect) effect.Effect {
 	e.Uses = slices.Clone(e.Uses)
 	for i, use := range e.Uses {
-		if action, err := j.Kinds.Action(use); err == nil { // rule reports any other
+		if action, err := j.Kinds.Action(use); err == nil { // Rule reports any other
 			e.Uses[i].Action, e.Changes = action.Name, e.Changes || action.Harm > effect.Reads
 		}
 	}
@@ -117,7 +117,7 @@ func useLabel(use effect.Use) string {
 // Phrased returns the summary of an effect with each use in its kind's own words, and what it destroys, if anything.
 func (j *Judge) Phrased(e effect.Effect, summary string) (label, destroys string) {
 	for _, use := range e.Uses {
-		action, _ := j.Kinds.Action(use) // rule reports an unknown one
+		action, _ := j.Kinds.Action(use) // Rule reports an unknown one
 		if action.Phrase != "" {
 			summary = strings.Replace(summary, useLabel(use), action.Phrase+" "+use.Name.String(), 1)
 		}

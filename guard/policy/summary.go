@@ -13,7 +13,7 @@ import (
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 )
 
-// A command's input follows inputMark in its summary, up to maxShownInput, if it is code or the command needs CONFIRM.
+// A command's input follows InputMark in its summary, up to maxShownInput, if it is code or the command needs CONFIRM.
 const (
 	InputMark     = " <<< "
 	maxShownInput = 64 << 10
@@ -98,6 +98,7 @@ func needsQuoting(r rune) bool {
 	return r <= ' ' || r >= 0x7f || strings.ContainsRune("\"#$&'()*;<>?[\\]`{|}~!", r)
 }
 
+// HashOf returns a fast hash of the texts joined together. It is not cryptographic.
 func HashOf(texts ...string) uint64 {
 	var sum xxhash.Digest
 	sum.Reset()
