@@ -85,6 +85,9 @@ func (g Grant) Identity() string {
 	return strings.Join(parts, "\x00")
 }
 
+// anySite tells the grant for [AnySite] from one of another kind whose value is "*".
+func (g Grant) anySite() bool { return g.Kind == GrantSite && g.Value == AnySite }
+
 func flag(b bool) string {
 	if b {
 		return "1"

@@ -54,11 +54,11 @@ func (s *GrantSet) Cover(n Need) (Grant, bool) {
 		return g, true
 	}
 	for _, g := range s.patterns {
-		if (g.Kind != GrantSite || g.Value != AnySite) && s.covers(g, n) {
+		if !g.anySite() && s.covers(g, n) {
 			return g, true
 		}
 	}
-	if g, ok := s.Exact[n.Identity()]; ok && n.Value != AnySite {
+	if g, ok := s.Exact[n.Identity()]; ok && !g.anySite() {
 		return g, true
 	}
 	if n.Kind == GrantRead {
@@ -102,9 +102,11 @@ func (s *GrantSet) covers(g Grant, n Need) bool {
 	case GrantSite:
 		return sites.Port(g.Value) == sites.Port(n.Value) && sites.Covers(sites.Host(g.Value), sites.Host(n.Value), g.Wide)
 	case GrantSecret:
-		port := sites.Port(g.To)
+		host, port := sites.Host(g.To), sites.Port(g.To)
+		// A name with no dot may be a program, and "gh" must not stand for every site under .gh.
+		subdomains := strings.Contains(host, ".") || host == "localhost"
 		return g.Value == n.Value && (g.To == n.To ||
-			n.toSite && (port == "" || port == sites.Port(n.To)) && sites.Covers(sites.Host(g.To), sites.Host(n.To), true))
+			n.toSite && (port == "" || port == sites.Port(n.To)) && sites.Covers(host, sites.Host(n.To), subdomains))
 	}
 	return s.kinds.covers(g, n.Grant)
 }
@@ -132,7 +134,7 @@ func (j *Judge) Lacking(r *Ruling, grants *GrantSet) []Need {
 		if !n.Unknown || n.Kind == GrantCommand {
 			g, ok = grants.Use(grants.Cover(n))
 		}
-		if ok && g.Value == AnySite && j.Secrets == nil && sites.PrivateName(sites.Host(n.Value)) {
+		if ok && g.anySite() && j.Secrets == nil && sites.PrivateName(sites.Host(n.Value)) {
 			ok = false
 		}
 		wide[i+1] = ok && g.Kind == GrantCommand && g.Wide && !j.Header.Restricted
