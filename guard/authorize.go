@@ -69,7 +69,8 @@ func (c *Call) refusePrivate(address string) error {
 	return c.Refuse(fault, policy.RulePrivate)
 }
 
-// Refuse audits a stop, and says what was asked and where.
+// Refuse records that a rule refused the call. It returns the fault, masked, with the call's place and summary.
+// It does not end the script: [Gate.Stop] does that.
 func (c *Call) Refuse(fault *effect.Fault, rule string) error {
 	fault.Place, fault.Details = c.Place, append([]string{c.Summary}, fault.Details...)
 	fault = c.gate.MaskFault(fault)
@@ -81,7 +82,8 @@ func (c *Call) Refuse(fault *effect.Fault, rule string) error {
 	return fault
 }
 
-// Hop judges, on behalf of a call, an effect that only performing it could tell, such as a redirect.
+// Hop judges an effect that came up while the call was performed, such as a redirect.
+// The note is added to its summary. The caller must still authorize it.
 func (c *Call) Hop(e effect.Effect, note string) (hop *Call, err error) {
 	hop = c.Derive(e)
 	if hop.Ruling, err = c.gate.Judge.Rule(e); err == nil {

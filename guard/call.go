@@ -60,8 +60,9 @@ func Do[R any](ctx context.Context, d effect.Describer, perform func(context.Con
 // Call is one effect on its way through the gate. Modules never see it.
 type Call struct {
 	effect.Effect
-	// The ruling is set once the call has been judged.
+	// Ruling is set once the call has been judged.
 	*policy.Ruling
+	// Place is where the script made the call.
 	Place effect.Place
 	// Result points at the value that the call gives.
 	Result any
@@ -83,12 +84,13 @@ type Call struct {
 	// Extra belongs to the route, the authority and the source. The gate only copies it to the calls that this one leads to.
 	Extra any
 
+	// Public marks a request that only the grant for any public site allows. [Call.Authorize] sets it.
+	Public bool
+
 	gate    *Gate
 	perform func(context.Context, *Handles) error
 	verify  func() error
-	// Public marks a request that only the grant for any public site allows.
-	Public bool
-	tokens Tokens
+	tokens  Tokens
 	// content is that of the effect, in pieces, if it holds masks.
 	content []mask.Piece
 	// watched are the files whose changes the outcome lists.

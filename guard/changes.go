@@ -11,7 +11,8 @@ type watchedFile struct {
 	was  fs.FileInfo
 }
 
-// Watch notes how files are now, in place of any that the call watched before.
+// Watch notes the state of some files, so that the call's outcome can list those that changed.
+// They replace any that the call watched before.
 func (c *Call) Watch(paths ...string) {
 	c.watched = make([]watchedFile, len(paths))
 	for i, path := range paths {

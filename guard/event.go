@@ -46,7 +46,7 @@ type Event struct {
 	Done, Total int64
 }
 
-// FileChange is a file that a run created, changed or removed.
+// FileChange is a file that a run created, changed or removed. Change is one of those three words.
 type FileChange struct {
 	Path   string `json:"path"`
 	Change string `json:"change"`
@@ -91,6 +91,7 @@ type Detail struct {
 	Undo bool `json:"undo,omitempty"`
 }
 
+// Encode returns the detail as JSON, or nil if it is empty.
 func (d Detail) Encode() json.RawMessage {
 	data, _ := json.Marshal(d) // cannot fail: Inputs is checked where it is made
 	if len(data) <= len("{}") {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -75,17 +76,22 @@ type Host struct {
 // Gate is the way out of the process for one run.
 type Gate struct {
 	authority Authority
-	Recorder  Recorder
-	source    Source
-	host      Host
+	// Recorder is the one that was given to [NewGate].
+	Recorder Recorder
+	source   Source
+	host     Host
 
+	// Judge rules on the run's effects. It knows the run's secrets and grants.
 	Judge *policy.Judge
 	held  heldGrants
 	// Asking is held for a whole decision, so that parallel tasks ask once.
 	Asking sync.Mutex
 
-	Masker  mask.Masker
+	// Masker hides the secrets that the run knows.
+	Masker mask.Masker
+	// Secrets reads each secret from the [Source] once, and has it masked.
 	Secrets secretValues
+	// Clock measures time, leaving out the waits for a person.
 	Clock   worktime.Clock
 	network network
 	lifetime
@@ -97,7 +103,8 @@ type lifetime struct {
 	// Alive ends when the run is cancelled or out of time. Script also ends at a refusal,
 	// which leaves the effects that are under way to finish.
 	Alive, Script context.Context
-	Cancel        context.CancelCauseFunc
+	// Cancel ends Script. [Gate.Stop] also masks the cause.
+	Cancel context.CancelCauseFunc
 
 	mu       sync.Mutex
 	cleanups []func()
@@ -107,16 +114,18 @@ type lifetime struct {
 
 // disk is how a run's calls and programs reach files.
 type disk struct {
-	// Backups keeps copies for an undo, and jail confines programs. Either may be nil.
+	// Backups keeps copies for an undo, and Jail confines programs. Either may be nil.
 	Backups *backup.Keeper
 	Jail    *confine.Jail
-	Temps   safefile.Temps
+	// Temps lists the run's temporary files, so that a crash leaves none behind.
+	Temps safefile.Temps
 }
 
 // NewGate returns a gate that holds calls to the rules of a judge and to some grants. [Gate.Open] starts its use.
 func NewGate(j *policy.Judge, grants policy.Grants, a Authority, r Recorder, s Source, host Host) *Gate {
 	g := &Gate{authority: a, Recorder: r, source: s, host: host, held: heldGrants{set: j.NewSet(grants)}}
 	g.held.set.Used = map[string]bool{}
+	g.Masker.Seed(rand.Uint64()) // a run that must be repeatable sets its own seed
 	g.Secrets = secretValues{gate: g, Values: map[string]string{}}
 	g.Judge, g.Temps.Dir = j.ForRun(&g.Secrets, g.writable), host.TempsDir
 	return g
@@ -161,7 +170,7 @@ func (g *Gate) Release() {
 	}
 }
 
-// Warn tells of something once.
+// Warn emits a warning, unless the run has had one with the same text.
 func (g *Gate) Warn(text, hint string) {
 	if _, known := g.warned.LoadOrStore(text, true); !known {
 		g.Recorder.Emit(Event{Kind: EventWarning, Text: g.Mask(text), Note: hint})

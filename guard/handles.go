@@ -56,7 +56,8 @@ func (h *Handles) Progress(done, total int64) {
 	}
 }
 
-// Undeclared stops a module that reaches past its own description, or uses a handle after its call.
+// Undeclared returns the refusal for a module that reached for something which its effect does not name.
+// During the call it also records that and stops the script.
 func (h *Handles) Undeclared(what string) error {
 	if h.closed.Load() {
 		return h.call.gate.undeclared(nil, what)

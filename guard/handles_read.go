@@ -73,6 +73,7 @@ func (h *Handles) Folder(path string) (fs.FS, error) {
 // Stream is a result that is read after its effect has returned, with secrets
 // masked. One that is small, or that a double gave, has only Content.
 type Stream struct {
+	// Content is the whole text, unless the stream is live.
 	Content string
 
 	reader io.Reader
@@ -105,6 +106,7 @@ func (h *Handles) Stream(path string) (Stream, error) {
 	return Stream{reader: h.call.forScript().Reader(f), file: f}, nil
 }
 
+// Read implements [io.Reader]. It closes the file at its end or at an error.
 func (s *Stream) Read(p []byte) (int, error) {
 	if s.reader == nil {
 		s.reader = strings.NewReader(s.Content)

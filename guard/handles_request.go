@@ -35,14 +35,17 @@ type network struct {
 	services, kept sync.Map
 }
 
-// PublicOnly marks the context of a request that may reach no private address.
+// PublicOnly is a context key. If it has a value, [Gate.Transport] dials no private address.
 type PublicOnly struct{}
 
-// PrivateError is a dial that publicOnly forbade.
+// PrivateError reports a private address that [PublicOnly] kept a request from reaching.
 type PrivateError struct{ address netip.Addr }
 
+// Error names the address.
 func (e PrivateError) Error() string { return e.address.String() + " is private" }
 
+// Transport returns the run's connection pool, which uses the proxy of wfa's environment.
+// It never dials the dashboard and it obeys [PublicOnly]. It checks no grants, so the caller must.
 func (g *Gate) Transport() *http.Transport {
 	g.network.once.Do(func() {
 		env := func(upper, lower string) string {

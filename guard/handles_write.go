@@ -19,9 +19,12 @@ import (
 
 // File is a file being written. Readers see the old content until Commit, and without Commit nothing changes.
 type File struct {
-	handles    *Handles
-	file       *os.File
-	path, Real string
+	handles *Handles
+	file    *os.File
+	// path is the name that the script gave.
+	path string
+	// Real is the file's absolute path, with links resolved.
+	Real string
 	// pending is set until the temporary file has its name, and replaces if another file has that name.
 	pending, replaces, synced bool
 	// sum is the hash of the bytes written, for an undo.
@@ -114,6 +117,7 @@ func (h *Handles) write(path string, open func(resolved string) error) error {
 	return h.fileFault("write", path, err)
 }
 
+// Write implements [io.Writer]. It writes the bytes as they are, with any masks.
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
 	if f.written += int64(n); f.pending && f.written <= hashedFile {

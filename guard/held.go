@@ -32,7 +32,7 @@ func (g *Gate) writable(path string) bool {
 	return g.held.set.Writable(path)
 }
 
-// AddGrants gives the run more grants, and returns all that it has.
+// AddGrants gives the run more grants, and returns all that it has. With no arguments it only lists them.
 func (g *Gate) AddGrants(grants ...policy.Grant) policy.Grants {
 	g.held.mu.Lock()
 	defer g.held.mu.Unlock()

@@ -48,7 +48,7 @@ func (g *Gate) split(text string) ([]mask.Piece, error) {
 	return pieces, nil
 }
 
-// Lift makes a handle of each token in a text.
+// Lift returns text with a secret handle in place of each mask. It fails if a mask cannot be turned back.
 func (g *Gate) Lift(text effect.Text) (effect.Text, error) {
 	if !g.Masker.HasTokens() {
 		return text, nil

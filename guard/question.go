@@ -66,6 +66,7 @@ const (
 	AskAgain     Topic = "again"     // perform Effect a second time, for Reason?
 	AskStale     Topic = "stale"     // resume the run, despite Reason?
 	AskOverride  Topic = "override"  // let an agent set aside what a person decided, as Prompt says?
+	AskLogin     Topic = "login"     // has the person signed in at the address in Effect?
 )
 
 // Question is something that only a person may decide.
@@ -88,6 +89,8 @@ type Question struct {
 	Earlier []string
 }
 
+// Ask puts a question to the approver. An answer that is not among the choices becomes [Stop] if that is
+// a choice, and otherwise [No]. Only [AskUnreached] takes free text.
 func Ask(ctx context.Context, approver Approver, q Question) (Answer, error) {
 	answer, err := approver.Ask(ctx, q)
 	switch {
@@ -103,7 +106,8 @@ func Ask(ctx context.Context, approver Approver, q Question) (Answer, error) {
 	return answer, nil
 }
 
-// Intercept returns an approver that calls ask in a person's place. It is an [Operator] if the person is one, and nil if they are.
+// Intercept returns an approver that calls ask in a person's place.
+// It is an [Operator] if the person is one, and nil if the person is nil.
 func Intercept(person Approver, ask ApproverFunc) Approver {
 	switch person.(type) {
 	case nil:
@@ -117,9 +121,6 @@ func Intercept(person Approver, ask ApproverFunc) Approver {
 type operatorFunc struct{ ApproverFunc }
 
 func (operatorFunc) StartsRunsByHand() {}
-
-// AskLogin asks whether the person has signed in at the address in Effect.
-const AskLogin Topic = "login"
 
 // Answers are a person's replies, given in advance, to what a resume or an undo would ask.
 type Answers struct {

@@ -15,6 +15,7 @@ func (g *Gate) Mask(s string) string { return g.Masker.String(s) }
 // ForRecord is Mask, and also hides the passwords and tokens that are written in addresses.
 func (g *Gate) ForRecord(s string) string { return mask.Addresses(g.Mask(s)) }
 
+// MaskFault returns a copy of err as a fault, with secrets and the passwords in addresses hidden.
 func (g *Gate) MaskFault(err error) *effect.Fault {
 	fault := effect.AsFault(err, effect.KindScript)
 	g.Masker.Value(fault)

@@ -26,6 +26,7 @@ func IsWrapped(name string) bool {
 // SecretEnv names the variable that holds a secret: WFA_SECRET_DB_PASS for "db-pass".
 func SecretEnv(name string) string { return secrets.Variable(name) }
 
+// Hide masks a secret's value for the rest of the run. It warns if the value is too short to mask.
 func (g *Gate) Hide(name, value string) {
 	if !g.Masker.Add(name, value) {
 		g.Warn(fmt.Sprintf("secret %q is shorter than %d characters, so it cannot be masked in output", name, mask.MinLength), "")

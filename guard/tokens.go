@@ -6,13 +6,13 @@ type Tokens struct {
 	Output int64 `json:"output"`
 }
 
-// Add counts more.
+// Add adds more to the counts.
 func (t *Tokens) Add(more Tokens) {
 	t.Input += more.Input
 	t.Output += more.Output
 }
 
-// Total is what a cap is compared with.
+// Total returns the sum of input and output, which is what a cap limits.
 func (t Tokens) Total() int64 { return t.Input + t.Output }
 
 // Spend records tokens that a metered effect used, whether or not it then fails.
