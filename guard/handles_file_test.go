@@ -137,12 +137,27 @@ func TestNoLinkLeadsOutOfATree(t *testing.T) {
 }
 
 func TestHardRulesHoldBelowATree(t *testing.T) {
-	r := newRig(t, setup{})
-	r.put("../wfa/key", "x")
-	err := r.do(onFiles(tree(effect.Read, "..")), func(_ context.Context, h *guard.Handles) error { return errOf(h.Open("../wfa/key")) })
-	wantFault(t, err, effect.KindRefused, "rule")
-	equal(t, "audit", r.audit(), "intent refusal:wfa-files outcome:"+stores.StatusRefused)
-	equal(t, "script stopped", r.stopped(), true)
+	for name, read := range map[string]func(*guard.Handles, fs.FS) error{
+		"Open":           func(h *guard.Handles, _ fs.FS) error { return errOf(h.Open("../wfa/key")) },
+		"Folder":         func(_ *guard.Handles, folder fs.FS) error { return errOf(fs.ReadFile(folder, "wfa/key")) },
+		"Folder, a link": func(_ *guard.Handles, folder fs.FS) error { return errOf(folder.Open("flow/link")) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, setup{})
+			r.put("../wfa/key", "x")
+			r.put("a.txt", "a")
+			must(t, os.Symlink("../wfa/key", r.path("link")))
+			wantFault(t, r.do(onFiles(tree(effect.Read, "..")), func(_ context.Context, h *guard.Handles) error {
+				folder, err := h.Folder("..")
+				must(t, err)
+				must(t, errOf(fs.ReadFile(folder, "flow/a.txt")))
+				must(t, errOf(fs.ReadDir(folder, "wfa")))
+				return read(h, folder)
+			}), effect.KindRefused, "rule")
+			equal(t, "audit", r.audit(), "intent refusal:wfa-files outcome:"+stores.StatusRefused)
+			equal(t, "script stopped", r.stopped(), true)
+		})
+	}
 }
 
 func TestMove(t *testing.T) {

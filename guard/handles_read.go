@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"syscall"
@@ -57,6 +58,7 @@ func (h *Handles) open(path string) (*os.File, error) {
 }
 
 // Folder gives what lies below a tree that the effect names. No link leads out of it.
+// Anything in it can be listed, but the hard rules judge what is opened, as they do for [Handles.Open].
 func (h *Handles) Folder(path string) (fs.FS, error) {
 	resolved, err := h.resolve(path+"/.", effect.Read)
 	if err != nil {
@@ -67,8 +69,33 @@ func (h *Handles) Folder(path string) (fs.FS, error) {
 		return nil, h.fileFault("list", path, err)
 	}
 	h.OnClose(func() { root.Close() })
-	return root.FS(), nil
+	return folder{root.FS(), h, resolved}, nil
 }
+
+// folder is the tree at a real path.
+type folder struct {
+	tree    fs.FS
+	handles *Handles
+	path    string
+}
+
+func (f folder) Open(name string) (fs.File, error) {
+	if !fs.ValidPath(name) {
+		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrInvalid}
+	}
+	if _, err := f.handles.resolve(filepath.Join(f.path, name), effect.Read); err != nil {
+		return nil, err
+	}
+	file, err := f.tree.Open(name)
+	if err == nil {
+		f.handles.OnClose(func() { file.Close() })
+	}
+	return file, err
+}
+
+func (f folder) ReadDir(name string) ([]fs.DirEntry, error) { return fs.ReadDir(f.tree, name) }
+
+func (f folder) Stat(name string) (fs.FileInfo, error) { return fs.Stat(f.tree, name) }
 
 // Stream is a result that is read after its effect has returned, with secrets
 // masked. One that is small, or that a double gave, has only Content.

@@ -61,10 +61,10 @@ func TestEveryHandleIsDeadAfterItsCall(t *testing.T) {
 	e.Command, e.Request, e.Metered = line("touch b.txt").Command, get(s.URL).Request, true
 	e.Uses, e.Payload = []effect.Use{{Kind: "database", Name: effect.Plain("shop")}}, []effect.Text{effect.Secret("pass")}
 	var (
-		late    *guard.Handles
-		reading fs.File
-		folder  fs.FS
-		writing *guard.File
+		late           *guard.Handles
+		reading, below fs.File
+		folder         fs.FS
+		writing        *guard.File
 	)
 	must(t, r.do(e, func(_ context.Context, h *guard.Handles) (err error) {
 		late = h
@@ -72,6 +72,8 @@ func TestEveryHandleIsDeadAfterItsCall(t *testing.T) {
 		reading, err = h.Open("a.txt")
 		must(t, err)
 		folder, err = h.Folder("sub")
+		must(t, err)
+		below, err = folder.Open("c.txt")
 		must(t, err)
 		writing, err = h.Create("b.txt", 0o600)
 		return err
@@ -82,6 +84,7 @@ func TestEveryHandleIsDeadAfterItsCall(t *testing.T) {
 	}
 	for name, err := range map[string]error{
 		"reading a file": errOf(io.ReadAll(reading)), "reading a folder": errOf(fs.ReadFile(folder, "c.txt")),
+		"reading a folder's file": errOf(io.ReadAll(below)), "listing a folder": errOf(fs.ReadDir(folder, ".")),
 		"Write": errOf(writing.Write([]byte("x"))), "WriteString": errOf(writing.WriteString("x")),
 		"Chmod": writing.Chmod(0o644), "Commit": writing.Commit(),
 	} {
