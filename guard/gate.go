@@ -71,6 +71,8 @@ type Host struct {
 	RunID func() string
 	// Route takes each call to [Gate.Pass]. It gives the call its key, and may let other tasks go on meanwhile.
 	Route func(ctx context.Context, c *Call) error
+	// Wording turns the remedies of a fault into its hint.
+	Wording effect.Wording
 }
 
 // Gate is the way out of the process for one run.

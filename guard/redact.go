@@ -17,7 +17,7 @@ func (g *Gate) ForRecord(s string) string { return mask.Addresses(g.Mask(s)) }
 
 // MaskFault returns a copy of err as a fault, with secrets and the passwords in addresses hidden.
 func (g *Gate) MaskFault(err error) *effect.Fault {
-	fault := effect.AsFault(err, effect.KindScript)
+	fault := g.host.Wording.Advise(effect.AsFault(err, effect.KindScript))
 	g.Masker.Value(fault)
 	fault.Message, fault.Source = mask.Addresses(fault.Message), mask.Addresses(fault.Source)
 	fault.Details = slices.Clone(fault.Details)

@@ -37,6 +37,7 @@ import (
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/config"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/hint"
 	"github.com/workflow-automator/wfa/workflows/internal/script"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
 )
@@ -81,7 +82,7 @@ func Open(o Options) (*Engine, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
-	parts := &engine.Parts{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: runner.Settings{Environ: o.Environ, Now: o.Now}}
+	parts := &engine.Parts{Now: o.Now, Approver: o.Approver, Print: printer(o.Stdout), Settings: runner.Settings{Environ: o.Environ, Now: o.Now, Wording: hint.Say}}
 	parts.Settings.Dedicated, parts.Settings.Stopping = o.Dedicated, o.Stopping
 	getenv := parts.Settings.Getenv
 	var err error

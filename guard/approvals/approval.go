@@ -115,7 +115,7 @@ func (s *Store) Amend(path string, change func(*Approval) error) (*Approval, err
 			return err
 		}
 		if a == nil {
-			return effect.Faultf(effect.KindUsage, "%s has no approval", path).Hintf("see what has one with: wfa list")
+			return s.settings.Wording.Advise(effect.Faultf(effect.KindUsage, "%s has no approval", path), effect.Remedy{Do: effect.DoListWorkflows})
 		}
 		if err := change(a); err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/stores/documents"
 )
@@ -134,12 +133,12 @@ func (s *Store) signedNames(a *Approval, since time.Time) (names []string, _ err
 }
 
 // sendable refuses an approval that a recall has made void on other machines.
-func (c *copies) sendable(a, stored *Approval) error {
+func (c *copies) sendable(a, stored *Approval, wording effect.Wording) error {
 	if a.At.After(c.Recalled) && !stored.Revoked && !stored.Supervised {
 		return nil
 	}
-	return effect.Faultf(effect.KindWaiting, "this approval of %s has been withdrawn from other machines", a.Workflow).
-		Hintf("renew it with: wfa approve %s", policy.Quote(a.Path))
+	return wording.Advise(effect.Faultf(effect.KindWaiting, "this approval of %s has been withdrawn from other machines", a.Workflow),
+		effect.Remedy{Do: effect.DoRenew, File: a.Path})
 }
 
 // noteSigned records that an approval has been signed with a key.
@@ -157,7 +156,7 @@ func (s *Store) noteSigned(a *Approval, key Key) error {
 		if a.At.After(stored.Signed) {
 			stored.Signed, c.Signed = a.At, a.At
 		}
-		return c.sendable(a, stored)
+		return c.sendable(a, stored, s.settings.Wording)
 	})
 	return err
 }
@@ -180,7 +179,7 @@ func (s *Store) Track(a *Approval, to Cluster) error {
 			}
 			c.All[at] = sent
 		}
-		return c.sendable(a, stored)
+		return c.sendable(a, stored, s.settings.Wording)
 	})
 	return err
 }

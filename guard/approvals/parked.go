@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/stores/documents"
 )
 
@@ -46,7 +47,7 @@ func (s *Store) parkedIn(from documents.Source, path string) (parked []*Request,
 	parked = s.standing(*list)
 	for _, r := range parked {
 		if (r.Waits == WaitGrant || r.Waits == WaitApproval) && own == nil {
-			r.Waits, r.Reason, r.Hint = WaitResume, "it has got what it waited for", "go on with: wfa resume "+r.Run
+			r.Waits, r.Reason, r.Hint = WaitResume, "it has got what it waited for", s.settings.Wording.Say(effect.Remedy{Do: effect.DoGoOn, Run: r.Run})
 		}
 	}
 	return parked, own, err

@@ -1,7 +1,6 @@
 package approvals
 
 import (
-	"strings"
 	"time"
 
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -79,11 +78,11 @@ func (s *Store) LeaveRequest(request *Request) error {
 	})
 }
 
-// LoginHint starts the hint of a stop for an old login, and so marks its pending request.
-const LoginHint = "sign in again with: wfa browser login "
+// RuleLogin is the Rule of a stop for a login that is too old.
+const RuleLogin = "login"
 
 // NeedsLogin reports whether the run stopped because a person's login was too old.
-func (r *Request) NeedsLogin() bool { return strings.HasPrefix(r.Hint, LoginHint) }
+func (r *Request) NeedsLogin() bool { return r.Rule == RuleLogin }
 
 // SettleLogin takes away the pending request of a workflow if that waits for a login.
 func (s *Store) SettleLogin(path string) (settled *Request, err error) {

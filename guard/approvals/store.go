@@ -25,7 +25,9 @@ type Settings struct {
 	Environ []string
 	// TTL is how long an approval lasts by default, and RequestTTL how long a request waits for a person.
 	TTL, RequestTTL time.Duration
-	Now             func() time.Time
+	// Wording turns remedies into hints.
+	Wording effect.Wording
+	Now     func() time.Time
 }
 
 // NewStore returns the approvals that are kept in store.

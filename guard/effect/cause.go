@@ -13,7 +13,7 @@ func StorageFault(err error) error {
 		return err
 	}
 	return Faultf(KindStorage, "cannot keep the run's records: %v", WithoutPath(err)).
-		Hintf("see what takes the room with: wfa data show")
+		Advise(Remedy{Do: DoShowData})
 }
 
 // WithoutPath drops the operation and path from an error of the file system.

@@ -39,6 +39,9 @@ type Fault struct {
 	Kind    Kind   `json:"kind"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// Remedies say, as data, what a person can do. The first Worded of them are in Hint already.
+	Remedies []Remedy `json:"-"`
+	Worded   int      `json:"-"`
 	Place
 	// Source is the text of the line at Place.
 	Source string `json:"source,omitempty"`

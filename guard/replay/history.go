@@ -8,7 +8,6 @@ import (
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
-	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/stores"
 )
 
@@ -125,21 +124,21 @@ func Resumable(mode string) bool {
 
 // Resumable says why the history cannot be resumed, if it cannot.
 func (h *History) Resumable() error {
-	anew := "start it anew with: wfa run " + policy.Quote(h.First.Path)
+	anew := effect.Remedy{Do: effect.DoStartAnew, File: h.First.Path}
 	for _, run := range h.Runs {
 		if run.Start.Undoes || slices.ContainsFunc(run.Records, func(r stores.Record) bool { return r.Kind == stores.KindUndo }) {
-			return effect.Faultf(effect.KindUsage, "run %s has been undone", h.First.ID).Hintf("%s", anew)
+			return effect.Faultf(effect.KindUsage, "run %s has been undone", h.First.ID).Advise(anew)
 		}
 	}
 	switch last := h.LastRun; {
 	case last.Status == stores.StatusSuccess:
-		return effect.Faultf(effect.KindUsage, "run %s has succeeded, so nothing is left to resume", last.ID).Hintf("%s", anew)
+		return effect.Faultf(effect.KindUsage, "run %s has succeeded, so nothing is left to resume", last.ID).Advise(anew)
 	case !Resumable(cmp.Or(last.Start.Mode, last.Mode)):
 		return effect.Faultf(effect.KindUsage, "run %s was no run of a workflow's file, so it cannot be resumed", last.ID)
 	case !h.Began() && (last.Start.Inputs == nil || last.Status != stores.StatusWaiting):
-		return effect.Faultf(effect.KindUsage, "run %s never started", last.ID).Hintf("%s", anew)
+		return effect.Faultf(effect.KindUsage, "run %s never started", last.ID).Advise(anew)
 	case !h.Began() && ByEvent(last.Mode):
-		return effect.Faultf(effect.KindUsage, "run %s never started, and its event is still in the queue", last.ID).Hintf("see what it waits for with: wfa pending")
+		return effect.Faultf(effect.KindUsage, "run %s never started, and its event is still in the queue", last.ID).Advise(effect.Remedy{Do: effect.DoListPending})
 	}
 	return nil
 }

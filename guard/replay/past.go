@@ -139,7 +139,7 @@ func (p *Past) add(store *stores.Store, run *PastRun) error {
 }
 
 func pruned(id string) error {
-	return effect.Faultf(effect.KindUsage, "what run %s kept has been pruned or purged", id).Hintf("start the workflow anew with: wfa run")
+	return effect.Faultf(effect.KindUsage, "what run %s kept has been pruned or purged", id).Advise(effect.Remedy{Do: effect.DoStartAnew})
 }
 
 func (p *Past) put(e *Recalled) {

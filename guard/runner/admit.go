@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/approvals"
@@ -48,11 +47,11 @@ const (
 // admit applies the approval table. The review comes with a refusal, where one was made.
 func (g *Guard) admit(ctx context.Context, p *plans.Plan, o Options) (admission, *approvals.Review, error) {
 	if o.Approver == nil && (o.Dev || o.Step) {
-		return admission{}, nil, effect.Faultf(effect.KindWaiting, "--dev and --step need a person at a terminal").
-			Hintf("try it without effects: wfa run %s --dry-run", policy.Quote(p.File))
+		return admission{}, nil, g.advise(effect.Faultf(effect.KindWaiting, "--dev and --step need a person at a terminal"),
+			onFile(effect.DoDryRun, p))
 	}
 	if o.Remote != nil {
-		in, err := admitRemote(ctx, p, o, g.settings.Now())
+		in, err := g.admitRemote(ctx, p, o, g.settings.Now())
 		return in, nil, err
 	}
 	a, err := g.Approval(p.Path)
@@ -174,11 +173,11 @@ func (g *Guard) blocked(r *approvals.Review) *effect.Fault {
 	stop.Details = r.PermissionDiff()
 	switch {
 	case r.Previous == nil || r.State == approvals.StateRevoked:
-		return stop.Hintf("%s", g.firstSteps(p, "run", ""))
+		return g.advise(stop, g.firstSteps(p, effect.DoRunBySeal)...)
 	case r.State == approvals.StateSupervised:
-		return stop.Hintf("run it at a terminal, or end that with: wfa supervise %s off", policy.Quote(p.File))
+		return g.advise(stop, onFile(effect.DoUnsupervise, p))
 	}
-	return stop.Hintf("review it with: %s", approveCommand(p))
+	return g.advise(stop, byApproving(effect.DoReview, p))
 }
 
 func andSchedule(p *plans.Plan) string {
@@ -186,11 +185,4 @@ func andSchedule(p *plans.Plan) string {
 		return " and schedule"
 	}
 	return ""
-}
-
-func approveCommand(p *plans.Plan) string {
-	if p.Risk.Level == plans.RiskHigh {
-		return fmt.Sprintf("wfa approve %s --force", policy.Quote(p.File))
-	}
-	return "wfa approve " + policy.Quote(p.File)
 }

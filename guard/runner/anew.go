@@ -28,13 +28,13 @@ func (g *Guard) AskAnew(ctx context.Context, h *replay.History, o Options, comma
 	case o.Approver == nil:
 		stop := effect.Faultf(effect.KindWaiting, reason)
 		stop.Details = done
-		return stop.Hintf("if that does no harm: %s --again\nor go on from where it stopped: wfa resume %s --force", command, h.Last.ID)
+		return g.advise(stop, effect.Remedy{Do: effect.DoStartOver, Run: h.Last.ID, Via: command})
 	}
 	answer, err := o.Approver.Ask(ctx, guard.Question{
 		Topic: guard.AskAgain, Reason: reason, Effect: strings.Join(done, "\n"), Prompt: "Start from the top all the same?", Choices: []guard.Answer{guard.Yes, guard.No},
 	})
 	if answer != guard.Yes {
-		return cmp.Or[error](err, effect.Faultf(effect.KindDeclined, "nothing ran").Hintf("go on from where it stopped: wfa resume %s --force", h.Last.ID))
+		return cmp.Or[error](err, g.advise(effect.Faultf(effect.KindDeclined, "nothing ran"), effect.Remedy{Do: effect.DoNotStartOver, Run: h.Last.ID}))
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -77,36 +76,27 @@ func (g *Guard) Approve(ctx context.Context, p *plans.Plan, terms Terms, approve
 // mayApprove says in which way the review can be approved, or why it cannot.
 func (g *Guard) mayApprove(r *approvals.Review, terms Terms, asking bool) (how string, err error) {
 	p := r.Plan
-	again := "wfa approve " + policy.Quote(p.File)
+	again := effect.Remedy{File: p.File, Seal: terms.Seal}
 	how = "review"
 	if terms.Seal != "" {
-		how, again = "seal", again+" --seal "+terms.Seal
+		how = "seal"
 		if err := g.matchSeal(p, terms.Seal); err != nil {
 			return "", err
 		}
 	} else if r.Unwatched(asking) {
-		return "", effect.Faultf(effect.KindWaiting, "%s has never had a supervised run", p.File).Hintf("%s", g.firstSteps(p, "approve", " --yes"))
+		return "", g.advise(effect.Faultf(effect.KindWaiting, "%s has never had a supervised run", p.File), g.firstSteps(p, effect.DoApproveBySeal)...)
 	}
 	if p.Risk.Level == plans.RiskHigh && !terms.Force {
-		return "", effect.Faultf(effect.KindWaiting, "the risk is %s", p.Risk).Hintf("accept that with: %s --force", again)
+		return "", g.advise(effect.Faultf(effect.KindWaiting, "the risk is %s", p.Risk), again.With(effect.DoAcceptRisk))
 	}
 	if !terms.Yes && !asking {
-		return "", effect.Faultf(effect.KindWaiting, "approving needs an answer, and there is no terminal to ask at").
-			Hintf("answer in advance with: %s --yes", again)
+		return "", g.advise(effect.Faultf(effect.KindWaiting, "approving needs an answer, and there is no terminal to ask at"),
+			again.With(effect.DoApproveUnasked))
 	}
 	if terms.Yes {
 		how += " with --yes"
 	}
 	return how, nil
-}
-
-// firstSteps gives the ways to go on with a workflow that nobody has watched.
-func (g *Guard) firstSteps(p *plans.Plan, command, flags string) string {
-	hint := "watch it run once at a terminal: wfa run " + policy.Quote(p.File)
-	if !g.settings.NoSeals {
-		hint += fmt.Sprintf("\nor, having reviewed this version: wfa %s %s --seal %.12s%s", command, policy.Quote(p.File), p.Seal, flags)
-	}
-	return hint
 }
 
 func askApproval(ctx context.Context, approver guard.Approver, r *approvals.Review, prompt string) error {
@@ -170,14 +160,14 @@ func (g *Guard) matchSeal(p *plans.Plan, given string) error {
 	given = strings.ToLower(strings.TrimPrefix(given, "sha256:"))
 	switch {
 	case g.settings.NoSeals:
-		return effect.Faultf(effect.KindWaiting, "the config turns --seal off").
-			Hintf("watch it run once at a terminal: wfa run %s", policy.Quote(p.File))
+		return g.advise(effect.Faultf(effect.KindWaiting, "the config turns --seal off"),
+			onFile(effect.DoWatch, p))
 	case len(given) < plans.MinSealPrefix || strings.Trim(given, "0123456789abcdef") != "":
-		return effect.Faultf(effect.KindUsage, "--seal needs at least %d hexadecimal characters of the hash", plans.MinSealPrefix).
-			Hintf("see the hash with: wfa plan %s", policy.Quote(p.File))
+		return g.advise(effect.Faultf(effect.KindUsage, "--seal needs at least %d hexadecimal characters of the hash", plans.MinSealPrefix),
+			onFile(effect.DoShowSeal, p))
 	case !strings.HasPrefix(p.Seal, given):
-		return effect.Faultf(effect.KindWaiting, "%s is not the version that was reviewed: its seal is not %s", p.File, given).
-			Hintf("review it and get its seal with: wfa plan %s", policy.Quote(p.File))
+		return g.advise(effect.Faultf(effect.KindWaiting, "%s is not the version that was reviewed: its seal is not %s", p.File, given),
+			onFile(effect.DoReviewSeal, p))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"strconv"
 	"strings"
 
@@ -34,10 +33,10 @@ func (c *call) decline(err error) error {
 // wait ends a headless run, leaving a request for the person.
 func (c *call) wait(stop *effect.Fault, rule string, grants policy.Grants) error {
 	run := c.run
-	if run.options.Remote != nil && !strings.HasPrefix(stop.Hint, approvals.LoginHint) {
+	if run.options.Remote != nil && rule != approvals.RuleLogin {
 		stop.Hint = "a worker cannot allow this: mend or renew the workflow on the approver's machine, send it again, and cancel this run"
 	} else if replay.Resumable(run.mode) && run.journal != nil {
-		stop.Hint += "\nthen go on with: " + run.followUp()
+		run.guard.advise(stop, run.followUp(effect.DoThenGoOn))
 	}
 	err := c.Refuse(stop, rule)
 	if run.mode == replay.ModeRepl || run.mode == replay.ModeDry {
@@ -96,15 +95,16 @@ func (c *call) askGrants(ctx context.Context, lacks []policy.Need) error {
 	grants, wider := c.offers(lacks)
 	if run.options.Approver == nil {
 		stop := effect.Faultf(effect.KindWaiting, "%s has no grant to %s", run.plan.Workflow, strings.Join(grants.Strings(), ", nor to "))
-		stop.Hint = "grant it with: " + approveCommand(run.plan)
+		remedy := byApproving(effect.DoGrant, run.plan)
 		switch {
 		case run.mode == replay.ModeRepl:
-			stop.Hint = "piped input is granted nothing; type it at a terminal"
+			return c.wait(stop.Hintf("piped input is granted nothing; type it at a terminal"), "no-grant", grants)
 		case run.mode == replay.ModeDirect && !run.guard.settings.NoSeals:
-			stop.Hint += fmt.Sprintf(" --seal %.12s", run.plan.Seal)
+			remedy.Seal = shortSeal(run.plan)
 		case run.mode == replay.ModeSeal:
-			stop.Hint = run.Judge.NotListed(lacks[0]).Hint + fmt.Sprintf("\nor grant it with: %s --seal %.12s", approveCommand(run.plan), run.plan.Seal)
+			stop.Hint, remedy.Do, remedy.Seal = run.Judge.NotListed(lacks[0]).Hint, effect.DoGrantInstead, shortSeal(run.plan)
 		}
+		run.guard.advise(stop, remedy)
 		return c.wait(stop, "no-grant", grants)
 	}
 	if err := run.guard.OutsideRun(); err != nil {

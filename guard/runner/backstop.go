@@ -98,6 +98,6 @@ func (run *Run) runWatched(ctx context.Context, program Program) (json.RawMessag
 	case cause := <-run.backstop.stuck:
 		run.backstop.abandoned.Store(true)
 		proc.KillMarked(runMark(run.id()))
-		return nil, stuckFault(cause, run.undoesOnFailure(), run.id())
+		return nil, run.guard.stuckFault(cause, run.undoesOnFailure(), run.id())
 	}
 }

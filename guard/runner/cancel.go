@@ -32,7 +32,7 @@ func (g *Guard) Cancel(id string) error {
 	}
 	file := g.store.RunFile(run.ID, cancelFile)
 	if err := cmp.Or(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, nil, 0o600)); err != nil {
-		return effect.StorageFault(err)
+		return g.settings.Wording.Word(effect.StorageFault(err))
 	}
 	return g.AuditDecision(&approvals.Approval{Workflow: run.Workflow, Path: run.Path}, "cancel", "cancelled run "+run.ID, nil)
 }

@@ -57,7 +57,7 @@ func (c *call) consent(ctx context.Context, asked Consent) (yes bool, err error)
 	case answer != "" && c.before != nil: // the very question at which the run waited
 	case run.options.Approver == nil:
 		stop := effect.Faultf(effect.KindWaiting, "%s asks: %s", run.plan.Workflow, question)
-		return false, c.park(stop.Hintf("answer with: %s --yes (or --no)", run.followUp()), approvals.WaitConfirm)
+		return false, c.park(run.guard.advise(stop, run.followUp(effect.DoAnswer)), approvals.WaitConfirm)
 	default:
 		if answer, err = run.askOutsideRun(ctx, c.question(guard.AskConfirm, question, guard.Yes, guard.No)); err != nil {
 			return false, run.Stop(err)

@@ -45,6 +45,8 @@ type Settings struct {
 	Stopping func()
 	// NoSeals turns off running and approving by a hash that was reviewed elsewhere.
 	NoSeals bool
+	// Wording turns the remedies of a fault into its hint. With none, a fault has only their data.
+	Wording effect.Wording
 	Now     func() time.Time
 }
 
@@ -60,7 +62,7 @@ type Guard struct {
 func New(store *stores.Store, settings Settings) *Guard {
 	return &Guard{
 		settings: settings, store: store,
-		Store:    approvals.NewStore(store, approvals.Settings{Environ: settings.Environ, TTL: settings.TTL, RequestTTL: settings.RequestTTL, Now: settings.Now}),
+		Store:    approvals.NewStore(store, approvals.Settings{Environ: settings.Environ, TTL: settings.TTL, RequestTTL: settings.RequestTTL, Now: settings.Now, Wording: settings.Wording}),
 		Profiles: browser.NewProfiles(store, settings.Environ, settings.Browser, settings.Now),
 	}
 }
@@ -99,7 +101,7 @@ func (g *Guard) Shield(port int) (release func(), err error) {
 	if release, err = g.dashboard().Take(port); errors.Is(err, shield.ErrTaken) {
 		return nil, effect.Faultf(effect.KindUsage, "another dashboard has port %d", port).Hintf("give another port")
 	}
-	return release, effect.StorageFault(err)
+	return release, g.settings.Wording.Word(effect.StorageFault(err))
 }
 
 // Shielded reports whether a dashboard of this store listens on a port.

@@ -180,7 +180,7 @@ func (g *Guard) kill(l lease) (k Killed, err error) {
 	if l.Run == "" {
 		return k, proc.Kill(l.PID, "", func() {})
 	}
-	fault := stuckFault(effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(l.Limit)), l.Undoes, l.Run)
+	fault := g.stuckFault(effect.Faultf(effect.KindTimeout, "the run took longer than %s", effect.FormatDuration(l.Limit)), l.Undoes, l.Run)
 	failure := proc.Kill(l.PID, runMark(l.Run), func() {
 		var ended bool
 		ended, err = g.store.EndFor(l.Run, stores.Record{
@@ -204,10 +204,11 @@ func lasts(ctx context.Context, d time.Duration) bool {
 }
 
 // stuckFault is the end of a run that had to be stopped by force, and so has not undone itself.
-func stuckFault(cause *effect.Fault, undoes bool, id string) *effect.Fault {
+func (g *Guard) stuckFault(cause *effect.Fault, undoes bool, id string) *effect.Fault {
 	fault := *cause
 	if fault.Message += "; it was stuck, and was ended by force"; undoes {
-		fault.Hint = "it could not undo what it did; do that with: wfa undo " + id
+		fault.Hint = ""
+		g.advise(&fault, effect.Remedy{Do: effect.DoUndoByHand, Run: id, Undo: true})
 	}
 	return &fault
 }

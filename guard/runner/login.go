@@ -100,10 +100,10 @@ func (g *Guard) SignIn(ctx context.Context, p *plans.Plan, address string, appro
 
 // oldLogin stops a headless run whose login is too old, and warns a person of it.
 func (run *Run) oldLogin(c *guard.Call, signedIn time.Time, address string) error {
-	stop := effect.Faultf(effect.KindWaiting, "%s needs login: the sign-in of %s has passed its age limit", run.plan.Workflow, signedIn.Format("2 January")).
-		Hintf("%s%s %s", approvals.LoginHint, policy.Quote(run.loginName()), policy.Quote(address))
+	stop := run.guard.advise(effect.Faultf(effect.KindWaiting, "%s needs login: the sign-in of %s has passed its age limit", run.plan.Workflow, signedIn.Format("2 January")),
+		effect.Remedy{Do: effect.DoSignIn, File: run.loginName(), Subject: address})
 	if run.options.Approver == nil {
-		return own(c).wait(stop, "login", nil)
+		return own(c).wait(stop, approvals.RuleLogin, nil)
 	}
 	run.Warn(stop.Message, stop.Hint)
 	return nil
@@ -114,8 +114,8 @@ func (run *Run) pageLost(c *guard.Call) error {
 	if run.past == nil || run.undoing || c.Tab == "" {
 		return nil
 	}
-	return own(c).park(effect.Faultf(effect.KindWaiting, "this needs a page that went when the run stopped").
-		Hintf("to load it again and go on: %s", run.followUp()), approvals.WaitQuestion)
+	return own(c).park(run.guard.advise(effect.Faultf(effect.KindWaiting, "this needs a page that went when the run stopped"),
+		run.followUp(effect.DoReloadPage)), approvals.WaitQuestion)
 }
 
 // attendSignIn keeps a window open until the person is done, and returns the sites shown that had no grant.

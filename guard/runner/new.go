@@ -80,7 +80,7 @@ func (g *Guard) newRun(p *plans.Plan, o Options, in admission) *Run {
 		reached: map[effect.Place]bool{}, allowed: map[string]bool{},
 		progress: newProgress(p), undoers: map[string]undoer{}, beforeEffect: func() {},
 	}
-	host := guard.Host{Environ: g.settings.Environ, RunID: run.id, Route: run.route}
+	host := guard.Host{Environ: g.settings.Environ, RunID: run.id, Route: run.route, Wording: g.settings.Wording}
 	if g.store != nil {
 		host.TempsDir = g.store.UnfinishedDir()
 	}

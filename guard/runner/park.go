@@ -2,12 +2,10 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/plans"
-	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/guard/replay"
 )
 
@@ -56,7 +54,8 @@ func (run *Run) settleParking(failure error) error {
 
 // parkUnwatched parks a run that could not start because its workflow is under supervision.
 func (g *Guard) parkUnwatched(p *plans.Plan, id string, stop *effect.Fault) error {
-	stop.Hint = fmt.Sprintf("watch it at a terminal: wfa resume %s\nor end that with: wfa supervise %s off", id, policy.Quote(p.File))
+	stop.Hint, stop.Remedies, stop.Worded = "", nil, 0
+	g.advise(stop, effect.Remedy{Do: effect.DoWatchDue, File: p.File, Run: id})
 	r := g.NewRequest(p, stop, approvals.WaitSupervision)
 	r.Run, r.Origin = id, id
 	return g.Repark(p.Path, func(*approvals.Request) bool { return false }, r)

@@ -206,9 +206,9 @@ func (c *call) diverge(ctx context.Context, q guard.Question) (answer guard.Answ
 	run := c.run
 	run.Asking.Lock()
 	defer run.Asking.Unlock()
-	answer, flag := run.options.Answers.Changed, "--changed run"
+	answer, do := run.options.Answers.Changed, effect.DoRunChanged
 	if q.Topic == guard.AskAgain {
-		answer, flag = againAnswer(run.options.Answers), "--again"
+		answer, do = againAnswer(run.options.Answers), effect.DoRunAgain
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -216,9 +216,9 @@ func (c *call) diverge(ctx context.Context, q guard.Question) (answer guard.Answ
 	case slices.Contains(q.Choices, answer):
 	case run.options.Approver == nil:
 		stop := effect.Faultf(effect.KindWaiting, "%s", q.Reason)
-		stop.Hint = fmt.Sprintf("to do it now: %s %s", run.followUp(), flag)
+		run.guard.advise(stop, run.followUp(do))
 		if slices.Contains(q.Choices, guard.KeepEarlier) {
-			stop.Hint += fmt.Sprintf("\nor to let the earlier one count: %s --changed keep", run.followUp())
+			run.guard.advise(stop, run.followUp(effect.DoKeepEarlier))
 		}
 		for _, line := range q.Earlier {
 			stop.Details = append(stop.Details, "before: "+line)

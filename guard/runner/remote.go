@@ -10,12 +10,11 @@ import (
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/internal/mask"
 	"github.com/workflow-automator/wfa/guard/plans"
-	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/guard/replay"
 )
 
 // admitRemote is the approval table for a run that nobody on this machine can approve.
-func admitRemote(ctx context.Context, p *plans.Plan, o Options, now time.Time) (admission, error) {
+func (g *Guard) admitRemote(ctx context.Context, p *plans.Plan, o Options, now time.Time) (admission, error) {
 	c := o.Remote
 	if c.Approval == nil || c.Shared == nil || o.Approver != nil || o.DryRun || o.Seal != "" {
 		return admission{}, effect.Faultf(effect.KindUsage, "a carried approval is for a headless run of an unpacked bundle")
@@ -46,7 +45,7 @@ func admitRemote(ctx context.Context, p *plans.Plan, o Options, now time.Time) (
 			Hintf("a script that it names by an absolute path must be there, with the same content")
 	}
 	r := approvals.Review{Plan: &plans.Plan{File: a.Workflow}, State: state, Previous: a}
-	return admission{}, effect.Faultf(effect.KindRefused, "%s", r.Situation()).Hintf("renew it with: wfa approve %s\nthen submit or deploy it again", policy.Quote(a.Path))
+	return admission{}, g.advise(effect.Faultf(effect.KindRefused, "%s", r.Situation()), effect.Remedy{Do: effect.DoRenewAndSend, File: a.Path})
 }
 
 // announce tells the keeper of a carried run that a change is about to be made.

@@ -12,7 +12,6 @@ import (
 	"github.com/workflow-automator/wfa/guard/approvals"
 	"github.com/workflow-automator/wfa/guard/effect"
 	"github.com/workflow-automator/wfa/guard/plans"
-	"github.com/workflow-automator/wfa/guard/policy"
 	"github.com/workflow-automator/wfa/guard/replay"
 	"github.com/workflow-automator/wfa/stores"
 )
@@ -22,21 +21,6 @@ const (
 	causeResume = "resumes "
 	causeUndo   = "undoes "
 )
-
-// followUp is the command that goes on with the run.
-func (run *Run) followUp() string {
-	if run.undoing {
-		return "wfa undo " + run.origin()
-	}
-	return run.resumeCommand(run.id())
-}
-
-func (run *Run) resumeCommand(id string) string {
-	if c := run.options.Remote; c != nil {
-		return c.Resume
-	}
-	return "wfa resume " + id
-}
 
 // origin is the id of the first run of the gate's history.
 func (run *Run) origin() string {
@@ -52,7 +36,7 @@ func (g *Guard) carryOver(p *plans.Plan, o *Options) error {
 	case o.Remote != nil && o.Remote.Resume != command:
 		return effect.Faultf(effect.KindRefused, "run %s is not the one to go on with", o.Follows.Last.ID)
 	case o.Remote == nil && command != "" && !o.Undo:
-		return effect.Faultf(effect.KindUsage, "the approval and the state of run %s are not on this machine", o.Follows.Last.ID).Hintf("go on with: %s", command)
+		return g.advise(effect.Faultf(effect.KindUsage, "the approval and the state of run %s are not on this machine", o.Follows.Last.ID), effect.Remedy{Do: effect.DoGoOn, Via: command})
 	}
 	a, err := g.Approval(p.Path)
 	switch start := o.Follows.LastRun.Start; {
@@ -82,36 +66,36 @@ func (run *Run) prepare(ctx context.Context) (decisions []string, err error) {
 		run.seed = h.LastRun.Start.Seed
 		run.recallMasks(ctx)
 	}
-	command := "wfa undo " + h.First.ID
+	goOn := effect.Remedy{Run: h.First.ID, Undo: true}
 	if !o.Undo {
-		command = run.resumeCommand(h.Last.ID)
-		if decisions, err = run.askStale(ctx, command); err != nil {
+		goOn = run.byResuming(effect.DoGoOn, h.Last.ID)
+		if decisions, err = run.askStale(ctx, goOn); err != nil {
 			return nil, err
 		}
 	}
-	doubts, err := run.askDoubts(ctx, command)
+	doubts, err := run.askDoubts(ctx, goOn)
 	if decisions = append(decisions, doubts...); err != nil || o.Undo {
 		return decisions, err
 	}
-	pages, err := run.askRepeats(ctx, command, "the browser's pages are gone, and to bring them back these finished actions must happen again",
+	pages, err := run.askRepeats(ctx, goOn, "the browser's pages are gone, and to bring them back these finished actions must happen again",
 		func(e *replay.Recalled) bool { return e.Twice })
 	if decisions = append(decisions, pages...); err != nil {
 		return decisions, err
 	}
-	guesses, err := run.askRepeats(ctx, command, "this failure may be why the script gave up, but the script made other changes after it, so it may have been dealt with",
+	guesses, err := run.askRepeats(ctx, goOn, "this failure may be why the script gave up, but the script made other changes after it, so it may have been dealt with",
 		func(e *replay.Recalled) bool { return e.Guessed })
 	return append(decisions, guesses...), err
 }
 
 // askRepeats asks, for a reason, before the changes that it picks are made a second time.
-func (run *Run) askRepeats(ctx context.Context, command, reason string, picks func(*replay.Recalled) bool) ([]string, error) {
+func (run *Run) askRepeats(ctx context.Context, goOn effect.Remedy, reason string, picks func(*replay.Recalled) bool) ([]string, error) {
 	actions := summariesOf(slices.DeleteFunc(slices.Clone(run.past.All), func(e *replay.Recalled) bool { return !picks(e) || e.Gone }))
 	switch {
 	case actions == nil:
 		return nil, nil
 	case run.options.Answers.Again:
 	case run.options.Approver == nil:
-		stop := effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("if that does no harm: %s --again", command)
+		stop := run.guard.advise(effect.Faultf(effect.KindWaiting, "%s", reason), goOn.With(effect.DoRepeat))
 		stop.Details = actions
 		return nil, stop
 	default:
@@ -124,7 +108,7 @@ func (run *Run) askRepeats(ctx context.Context, command, reason string, picks fu
 }
 
 // askStale asks before a run is resumed that has been superseded, has waited too long, or whose state has changed.
-func (run *Run) askStale(ctx context.Context, command string) ([]string, error) {
+func (run *Run) askStale(ctx context.Context, goOn effect.Remedy) ([]string, error) {
 	h, answers := run.options.Follows, run.options.Answers
 	later, err := run.guard.store.Runs(stores.RunQuery{Path: h.First.Path, Since: h.First.Started})
 	if err != nil {
@@ -154,7 +138,7 @@ func (run *Run) askStale(ctx context.Context, command string) ([]string, error) 
 		return nil, nil
 	case answers.Stale:
 	case run.options.Approver == nil:
-		return nil, effect.Faultf(effect.KindWaiting, "%s", reason).Hintf("to resume it all the same: %s --force", command)
+		return nil, run.guard.advise(effect.Faultf(effect.KindWaiting, "%s", reason), goOn.With(effect.DoGoOnStale))
 	default:
 		q := guard.Question{Topic: guard.AskStale, Reason: reason, Prompt: "Resume it all the same?"}
 		if err := run.needYes(ctx, q); err != nil {
@@ -165,7 +149,7 @@ func (run *Run) askStale(ctx context.Context, command string) ([]string, error) 
 }
 
 // askDoubts has a person say, of each change that has no known outcome, whether it happened.
-func (run *Run) askDoubts(ctx context.Context, command string) (decisions []string, err error) {
+func (run *Run) askDoubts(ctx context.Context, goOn effect.Remedy) (decisions []string, err error) {
 	given := run.options.Answers
 	doubts := slices.DeleteFunc(slices.Clone(run.past.All), func(e *replay.Recalled) bool {
 		if e.Doubt && run.cutAppend(e.Key).Unfinished() { // what is missing of it is added
@@ -173,10 +157,10 @@ func (run *Run) askDoubts(ctx context.Context, command string) (decisions []stri
 		}
 		return !e.Doubt || e.Gone || run.options.Undo && !strings.HasPrefix(e.Key, replay.UndoScope)
 	})
-	stop := effect.Faultf(effect.KindWaiting, "wfa cannot tell whether this happened, and does not guess").
-		Hintf("if it did: %s --happened all\nif it did not: %[1]s --repeat all", command)
+	stop := run.guard.advise(effect.Faultf(effect.KindWaiting, "wfa cannot tell whether this happened, and does not guess"),
+		goOn.With(effect.DoSettleDoubt))
 	if len(doubts) > 1 {
-		stop.Hint += "\nor say which by number, such as: --happened 1 --repeat all"
+		run.guard.advise(stop, goOn.With(effect.DoSettleDoubts))
 	}
 	unanswered := false
 	for i, e := range doubts {
@@ -217,7 +201,8 @@ func (run *Run) explainRepeat(err error) error {
 	if fault.Kind != effect.KindScript || fault.Hint != "" || before == nil || before.Error() != fault.Error() {
 		return err
 	}
-	return fault.Hintf("a resume replays most of what the run had read; to read it all again: wfa run %s", policy.Quote(run.plan.File))
+	fault.Hint = ""
+	return run.guard.advise(fault, onFile(effect.DoReadAnew, run.plan))
 }
 
 // join adds the gate's run to its history, before it has any effect.

@@ -214,7 +214,7 @@ func (run *Run) execute(ctx context.Context, program Program) (json.RawMessage, 
 	if run.Unwind(err); run.options.Undo {
 		return nil, run.undoFailure
 	} else if run.undoFailure != nil {
-		run.Warn("the undo did not finish: "+run.undoFailure.Error(), "try the rest again with: "+run.followUp())
+		run.Warn("the undo did not finish: "+run.undoFailure.Error(), run.guard.settings.Wording.Say(run.followUp(effect.DoFinishUndo)))
 	}
 	return outputs, run.excuseDryRun(run.explainRepeat(err))
 }

@@ -39,7 +39,8 @@ func (g *Guard) Secrets(ctx context.Context) ([]SecretInfo, error) {
 
 // ReadSecret returns the value of a secret that wfa itself needs, such as a webhook's, or says why it cannot.
 func (g *Guard) ReadSecret(ctx context.Context, name string) (string, error) {
-	return g.settings.secrets().Read(ctx, name)
+	value, err := g.settings.secrets().Read(ctx, name)
+	return value, g.settings.Wording.Word(err)
 }
 
 // SetSecret puts a secret in the system keyring.
@@ -55,7 +56,7 @@ func (g *Guard) RemoveSecret(ctx context.Context, name string) error {
 	if err := g.mayChangeSecret(name); err != nil {
 		return err
 	}
-	return secrets.Remove(ctx, name)
+	return g.settings.Wording.Word(secrets.Remove(ctx, name))
 }
 
 func (g *Guard) mayChangeSecret(name string) error {

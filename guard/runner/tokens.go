@@ -35,7 +35,7 @@ func (c *call) checkCap() error {
 	if a == nil || !a.OutOfTokens() {
 		return nil
 	}
-	stop := effect.Faultf(effect.KindWaiting, "%s", a.TokensSpent(run.plan.File)).Hintf("renew it with: %s", approveCommand(run.plan))
+	stop := run.guard.advise(effect.Faultf(effect.KindWaiting, "%s", a.TokensSpent(run.plan.File)), byApproving(effect.DoRenew, run.plan))
 	return c.wait(stop, "token-cap", nil)
 }
 

@@ -105,8 +105,8 @@ func (run *Run) reverse(ctx context.Context, r Reversal, lost *losses) (err erro
 		top := &scope{run: run, prefix: replay.UndoScope + r.id + "/"}
 		err = Step(context.WithValue(effect.WithPlace(ctx, undo.place), scopeKey{}, top), "undo "+r.step, StepOptions{Timeout: undo.timeout}, undo.call)
 	case r.step != "":
-		err = effect.Faultf(effect.KindUsage, "the script no longer reaches step %q as the run did", r.step).
-			Hintf("bring back the version that ran, and try again: %s", run.followUp())
+		err = run.guard.advise(effect.Faultf(effect.KindUsage, "the script no longer reaches step %q as the run did", r.step),
+			run.followUp(effect.DoRestoreFirst))
 	}
 	if err != nil {
 		record.Status, record.Error = stores.StatusFailed, run.MaskFault(err).Message

@@ -13,6 +13,7 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
+	"github.com/workflow-automator/wfa/workflows/internal/hint"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -89,6 +90,7 @@ func follow(ctx context.Context, parts *engine.Parts, id string, options runner.
 		return run, err
 	}
 	if err := h.Resumable(); err != nil {
+		err = effect.Wording(hint.Say).Word(err)
 		return nil, err
 	}
 	options.Follows = h

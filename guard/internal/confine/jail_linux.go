@@ -91,7 +91,7 @@ func (j *Jail) acquire() (*cell, error) {
 		if err := j.build(); err != nil {
 			j.tidy()
 			return nil, effect.Faultf(effect.KindRefused, "cannot confine child programs: %v", err).
-				Hintf("wfa doctor shows what this machine can enforce")
+				Advise(effect.Remedy{Do: effect.DoDiagnose})
 		}
 	}
 	j.cell.users++

@@ -43,7 +43,7 @@ func changeKeyring(ctx context.Context, name string, change func(names []string)
 		})
 	}
 	if errors.Is(err, keyring.ErrNotFound) {
-		return effect.Faultf(effect.KindUsage, "the keyring has no secret %q", name).Hintf("see them with: wfa secret list")
+		return effect.Faultf(effect.KindUsage, "the keyring has no secret %q", name).Advise(effect.Remedy{Do: effect.DoListSecrets})
 	} else if err != nil {
 		return effect.Faultf(effect.KindSecret, "cannot use the system keyring: %v", err).
 			Hintf("wfa writes no secret to a file; set %s, or name a source under [secrets] in config.toml", Variable(name))

@@ -64,7 +64,7 @@ func (s Sources) Read(ctx context.Context, name string) (string, error) {
 				Hintf("unlock the keyring, or set %s", Variable(name))
 		} else if err != nil {
 			return "", effect.Faultf(effect.KindSecret, "secret %q is not set", name).
-				Hintf("set %s, name a source under [secrets] in config.toml, or run: wfa secret set %s", Variable(name), name)
+				Hintf("set %s, or name a source under [secrets] in config.toml", Variable(name)).Advise(effect.Remedy{Do: effect.DoSetSecret, Subject: name})
 		}
 		return value, nil
 	}

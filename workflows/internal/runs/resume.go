@@ -29,7 +29,7 @@ func Resume(ctx context.Context, parts *engine.Parts, id string, latest bool, in
 	if latest {
 		err = isLatest(h, id)
 	}
-	if err = cmp.Or(err, h.Resumable(), stillOpen(h, options.Answers)); err != nil {
+	if err = cmp.Or(err, parts.Settings.Wording.Word(h.Resumable()), stillOpen(h, options.Answers)); err != nil {
 		return nil, err
 	}
 	var f *timetable.Failed
