@@ -35,7 +35,7 @@ type Approval struct {
 	How     string    `json:"how"`
 	At      time.Time `json:"approved_at"`
 	Expires time.Time `json:"expires_at"`
-	// MaxRuns is the budget of runs that no [Operator] started, 0 for none, of which Runs are spent.
+	// MaxRuns is the budget of runs that no guard.Operator started, 0 for none, of which Runs are spent.
 	MaxRuns int `json:"max_runs,omitempty"`
 	Runs    int `json:"runs,omitempty"`
 	// MaxTokens caps the tokens of all its runs, 0 for no cap. Tokens counts them while there is one.
@@ -141,7 +141,7 @@ func (s *Store) AuditDecision(a *Approval, call, summary string, grants policy.G
 	})
 }
 
-// RecordApproval stores the approval of a review with its rider, and settles its pending request.
+// RecordApproval stores the approval of a review with its schedule, and settles its pending request.
 func (s *Store) RecordApproval(r *Review, a *Approval) error {
 	p := r.Plan
 	summary := fmt.Sprintf("approved %.12s by %s, %s risk, until %s", a.Seal, a.How, a.Risk.Level, a.Expires.Format(time.DateOnly))
@@ -270,8 +270,10 @@ func (s *Store) GrantInputs(p *plans.Plan) error {
 	return err
 }
 
+// OutOfTokens reports whether the runs have reached the cap on tokens.
 func (a *Approval) OutOfTokens() bool { return a.MaxTokens > 0 && a.Tokens >= a.MaxTokens }
 
+// TokensSpent says in one line that the workflow in file has reached its cap.
 func (a *Approval) TokensSpent(file string) string {
 	return fmt.Sprintf("%s has spent its budget of tokens (%d of %d)", file, a.Tokens, a.MaxTokens)
 }

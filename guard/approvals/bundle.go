@@ -30,7 +30,7 @@ const (
 )
 
 // Bundle is an approved workflow, fit to travel: its sealed files, its approval
-// and its rider, under the signature of the approver.
+// and its schedule, under the signature of the approver.
 type Bundle struct {
 	Body      json.RawMessage `json:"body"`
 	Key       Key             `json:"key"`
@@ -86,7 +86,7 @@ func vetSecrets(masker *mask.Masker, files []packedFile) error {
 }
 
 // Unpack checks that one of the trusted keys signed b, and writes its files into a folder below root
-// that is the same for every run of that version. Admission is left to [Guard.Run].
+// that is the same for every run of that version. Admission is left to package runner.
 func Unpack(b *Bundle, trusted []Key, root string) (*Remote, error) {
 	if !slices.Contains(trusted, b.Key) {
 		return nil, effect.Faultf(effect.KindRefused, "the bundle is signed by %s, which this machine does not trust", b.Key).
@@ -137,12 +137,12 @@ func (f packedFile) write(path string) error {
 }
 
 // Sign packs the standing approval of a review. It refuses files or inputs that hold a secret which masker knows.
-func (s *Store) Sign(r *Review, rider, inputs json.RawMessage, masker *mask.Masker) (_ *Bundle, err error) {
-	load := bundleBody{Approval: r.Previous, Schedule: rider}
+func (s *Store) Sign(r *Review, schedule, inputs json.RawMessage, masker *mask.Masker) (_ *Bundle, err error) {
+	load := bundleBody{Approval: r.Previous, Schedule: schedule}
 	if load.Files, err = packFiles(r.Plan); err != nil {
 		return nil, err
 	}
-	if err := vetSecrets(masker, append(load.Files, packedFile{Name: "an input", Content: slices.Concat(rider, inputs)})); err != nil {
+	if err := vetSecrets(masker, append(load.Files, packedFile{Name: "an input", Content: slices.Concat(schedule, inputs)})); err != nil {
 		return nil, err
 	}
 	private, err := s.signer()

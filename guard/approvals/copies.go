@@ -198,7 +198,7 @@ func (s *Store) Trace(path string, found Copy, at Cluster) error {
 }
 
 // Recall voids every approval of a workflow that has been signed so far, and returns the copies whose
-// clusters must hear of that. Each stays listed until it is given to [Guard.Settle].
+// clusters must hear of that. Each stays listed until it is given to [Store.Settle].
 func (s *Store) Recall(path string) ([]Copy, error) {
 	now := s.settings.Now()
 	return s.amendCopies(path, func(a *Approval, c *copies) error {

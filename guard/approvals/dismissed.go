@@ -46,7 +46,7 @@ func (s *Store) swapDismissal(tx *documents.Tx, path, origin string, d *dismissa
 	return old, documents.Put(tx, documents.Pending, path+dismissedSuffix, list)
 }
 
-// SetAside is [Guard.Dismiss] at a person's word, which [Guard.Restore] takes back.
+// SetAside is [Store.Dismiss] at a person's word, which [Store.Restore] takes back.
 func (s *Store) SetAside(r *Request) error {
 	if r.Origin != "" { // a failed event has none, and the scheduler keeps it
 		err := s.store.Documents.Update(func(tx *documents.Tx) error {

@@ -53,6 +53,7 @@ func (s *Store) DropStaleRequest(p *plans.Plan) error {
 	return s.store.Documents.Update(func(tx *documents.Tx) error { return tx.Delete(documents.Pending, p.Path) })
 }
 
+// NewRequest returns the request for a stop, and does not store it.
 func (s *Store) NewRequest(p *plans.Plan, stop *effect.Fault, waits Wait) *Request {
 	r := &Request{
 		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Waits: waits, Reason: stop.Message, Hint: stop.Hint,

@@ -213,7 +213,7 @@ func (r *Review) Fingerprint() string {
 	return policy.ShortHash(text)
 }
 
-// Vet asks the rider. Until it is final, a person may still give the grants that the plan lacks.
+// Vet asks the schedule. Until it is final, a person may still give the grants that the plan lacks.
 func (r *Review) Vet(final bool) error {
 	p := r.Plan
 	switch {

@@ -8,6 +8,7 @@ import (
 	"github.com/workflow-automator/wfa/stores/documents"
 )
 
+// StateKey is where the store keeps one key of a workflow's state.
 func StateKey(path, key string) string { return path + "\x00" + key }
 
 // Values returns the committed state of the workflow at a canonical path.

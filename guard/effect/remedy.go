@@ -87,7 +87,7 @@ type Wording func(Remedy) string
 
 // Advise adds remedies to a fault, and a line to its hint for each remedy that has none yet.
 func (w Wording) Advise(f *Fault, remedies ...Remedy) *Fault {
-	for f.Advise(remedies...); w != nil && f.Worded < len(f.Remedies); f.Worded++ {
+	for f = f.Advise(remedies...); w != nil && f.Worded < len(f.Remedies); f.Worded++ {
 		f.Hint = strings.TrimPrefix(f.Hint+"\n"+w(f.Remedies[f.Worded]), "\n")
 	}
 	return f
@@ -105,7 +105,7 @@ func (r Remedy) With(step Step) Remedy {
 // Word gives the fault in err, if there is one, the words for its remedies. It returns err.
 func (w Wording) Word(err error) error {
 	if fault, ok := errors.AsType[*Fault](err); ok && fault.Worded < len(fault.Remedies) {
-		w.Advise(fault)
+		_ = w.Advise(fault) // it is changed in place
 	}
 	return err
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // Writer keeps all that a script learns from outside, masked, for as long as
-// the run could be resumed or undone. In the file, each replayEntry is in gob
+// the run could be resumed or undone. In the file, each Entry is in gob
 // and followed by its body: the texts of the result, and then the rest in a gob
 // of its own. Texts stay out of gob, which would copy them whole.
 type Writer struct {
@@ -42,8 +42,10 @@ const (
 	MaxKept     = 256 << 20
 )
 
+// EntryKind says what an Entry records.
 type EntryKind uint8
 
+// The kinds of Entry. Their numbers are stored.
 const (
 	EntryEffect   EntryKind = iota
 	EntryValue              // a sleep, or a read or commit of the state
@@ -59,6 +61,7 @@ const (
 	EntryMask               // a result holds Token
 )
 
+// Entry is one thing that a script learnt from outside. The names of its fields are stored.
 type Entry struct {
 	Kind                       EntryKind
 	Key, Call, Summary, Within string
@@ -87,6 +90,7 @@ type Entry struct {
 	Token        *mask.Token
 }
 
+// Flush writes out all entries so far.
 func (r *Writer) Flush() error {
 	if err := r.WriteClock(); err != nil {
 		return err
@@ -94,6 +98,7 @@ func (r *Writer) Flush() error {
 	return r.Buffer.Flush()
 }
 
+// WriteClock writes the reading of the clock that was held back, if there is one.
 func (r *Writer) WriteClock() error {
 	held := r.Clock
 	if r.Clock = nil; held == nil {
@@ -162,6 +167,7 @@ func splitResult(result reflect.Value) (texts []string, rest reflect.Value) {
 	return texts, rest
 }
 
+// Close flushes and closes the file.
 func (r *Writer) Close() {
 	_ = r.Flush() // no change depends on what is left
 	r.File.Close()

@@ -26,6 +26,7 @@ type History struct {
 	Claim          *stores.Claim
 }
 
+// PastRun is one run of a History, with its records.
 type PastRun struct {
 	stores.Run
 	Records []stores.Record
@@ -34,6 +35,7 @@ type PastRun struct {
 	Fault *effect.Fault
 }
 
+// DetailOf decodes the detail of a record.
 func DetailOf(r stores.Record) (d guard.Detail) {
 	if r.Detail != nil {
 		_ = json.Unmarshal(r.Detail, &d) // the record's own fields still tell the story

@@ -247,6 +247,7 @@ func (p *Past) Value(now Entry, result any) (done bool, err error) {
 	return true, nil
 }
 
+// Close closes the files of the earlier runs.
 func (p *Past) Close() {
 	for i := 0; p != nil && i < len(p.Files); i++ {
 		p.Files[i].Close()

@@ -19,7 +19,7 @@ import (
 type Terms struct {
 	// TTL is how long the approval lasts. Zero keeps the previous length, or the default.
 	TTL time.Duration
-	// MaxRuns is the budget of runs that no [Operator] starts, 0 for none. Nil keeps the previous budget.
+	// MaxRuns is the budget of runs that no guard.Operator starts, 0 for none. Nil keeps the previous budget.
 	MaxRuns *int
 	// MaxTokens caps the tokens that models may use, in the same way.
 	MaxTokens *int64

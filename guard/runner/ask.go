@@ -36,7 +36,7 @@ func (c *call) wait(stop *effect.Fault, rule string, grants policy.Grants) error
 	if run.options.Remote != nil && rule != approvals.RuleLogin {
 		stop.Hint = "a worker cannot allow this: mend or renew the workflow on the approver's machine, send it again, and cancel this run"
 	} else if replay.Resumable(run.mode) && run.journal != nil {
-		run.guard.advise(stop, run.followUp(effect.DoThenGoOn))
+		stop = run.guard.advise(stop, run.followUp(effect.DoThenGoOn))
 	}
 	err := c.Refuse(stop, rule)
 	if run.mode == replay.ModeRepl || run.mode == replay.ModeDry {
@@ -104,7 +104,7 @@ func (c *call) askGrants(ctx context.Context, lacks []policy.Need) error {
 		case run.mode == replay.ModeSeal:
 			stop.Hint, remedy.Do, remedy.Seal = run.Judge.NotListed(lacks[0]).Hint, effect.DoGrantInstead, shortSeal(run.plan)
 		}
-		run.guard.advise(stop, remedy)
+		stop = run.guard.advise(stop, remedy)
 		return c.wait(stop, "no-grant", grants)
 	}
 	if err := run.guard.OutsideRun(); err != nil {

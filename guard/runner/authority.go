@@ -125,7 +125,7 @@ func (c *call) checkScripts() error {
 		case at >= 0 && run.plan.Files[at].Digest != now.Digest:
 			stop := effect.Faultf(effect.KindWaiting, "%s changed while the workflow was running", n.Value).
 				Hintf("if the workflow is meant to change it, add to the header: unsealed = { %q }", n.Value)
-			run.guard.advise(stop, byApproving(effect.DoReview, run.plan))
+			stop = run.guard.advise(stop, byApproving(effect.DoReview, run.plan))
 			return c.wait(stop, ruleSeal, nil)
 		case at >= 0 || err != nil || run.Judge.Unsealed(path):
 			needs[i].Met = true

@@ -36,7 +36,7 @@ type backstop struct {
 // watched leaves out a REPL and a test, which use their interpreter again, and wfa's own effects.
 func (run *Run) watched() bool { return run.keeping == keepJournal }
 
-// watchLimit starts to watch the time limit that the gate has just been given.
+// watchLimit starts to watch the time limit that the run has just been given.
 func (run *Run) watchLimit(timer *worktime.Deadline, limit time.Duration) {
 	b, alive, parent := &run.backstop, run.Alive, run.parent
 	b.mu.Lock()

@@ -75,7 +75,7 @@ func own(gated *guard.Call) *call {
 	return c
 }
 
-// route is [Host.Route].
+// route is [guard.Host.Route].
 func (run *Run) route(ctx context.Context, gated *guard.Call) error {
 	s, err := scopeOf(ctx)
 	if err != nil {

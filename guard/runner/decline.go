@@ -14,7 +14,7 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 )
 
-// Decline ends o.Follows with a no to the confirm at which it waits, as [History.Asks] must have told.
+// Decline ends o.Follows with a no to the confirm at which it waits, as [replay.History.Asks] must have told.
 // It runs no code of the workflow, and so needs neither its file nor an approval.
 func (g *Guard) Decline(ctx context.Context, o Options) Result {
 	h := o.Follows

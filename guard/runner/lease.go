@@ -208,7 +208,7 @@ func (g *Guard) stuckFault(cause *effect.Fault, undoes bool, id string) *effect.
 	fault := *cause
 	if fault.Message += "; it was stuck, and was ended by force"; undoes {
 		fault.Hint = ""
-		g.advise(&fault, effect.Remedy{Do: effect.DoUndoByHand, Run: id, Undo: true})
+		return g.advise(&fault, effect.Remedy{Do: effect.DoUndoByHand, Run: id, Undo: true})
 	}
 	return &fault
 }

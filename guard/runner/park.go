@@ -30,7 +30,7 @@ func (run *Run) waitFor(waits approvals.Wait) {
 	run.waitsFor = cmp.Or(run.waitsFor, waits)
 }
 
-// settleParking ends the wait of the history that the gate's run follows, and of runs that
+// settleParking ends the wait of the history that the run follows, and of runs that
 // it takes the place of. If the run itself stopped for a person, it is parked.
 func (run *Run) settleParking(failure error) error {
 	if !replay.Resumable(run.mode) || run.journal == nil || run.options.Remote != nil {
@@ -55,8 +55,7 @@ func (run *Run) settleParking(failure error) error {
 // parkUnwatched parks a run that could not start because its workflow is under supervision.
 func (g *Guard) parkUnwatched(p *plans.Plan, id string, stop *effect.Fault) error {
 	stop.Hint, stop.Remedies, stop.Worded = "", nil, 0
-	g.advise(stop, effect.Remedy{Do: effect.DoWatchDue, File: p.File, Run: id})
-	r := g.NewRequest(p, stop, approvals.WaitSupervision)
+	r := g.NewRequest(p, g.advise(stop, effect.Remedy{Do: effect.DoWatchDue, File: p.File, Run: id}), approvals.WaitSupervision)
 	r.Run, r.Origin = id, id
 	return g.Repark(p.Path, func(*approvals.Request) bool { return false }, r)
 }

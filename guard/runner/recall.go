@@ -216,9 +216,9 @@ func (c *call) diverge(ctx context.Context, q guard.Question) (answer guard.Answ
 	case slices.Contains(q.Choices, answer):
 	case run.options.Approver == nil:
 		stop := effect.Faultf(effect.KindWaiting, "%s", q.Reason)
-		run.guard.advise(stop, run.followUp(do))
+		stop = run.guard.advise(stop, run.followUp(do))
 		if slices.Contains(q.Choices, guard.KeepEarlier) {
-			run.guard.advise(stop, run.followUp(effect.DoKeepEarlier))
+			stop = run.guard.advise(stop, run.followUp(effect.DoKeepEarlier))
 		}
 		for _, line := range q.Earlier {
 			stop.Details = append(stop.Details, "before: "+line)

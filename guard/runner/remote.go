@@ -48,7 +48,7 @@ func (g *Guard) admitRemote(ctx context.Context, p *plans.Plan, o Options, now t
 	return admission{}, g.advise(effect.Faultf(effect.KindRefused, "%s", r.Situation()), effect.Remedy{Do: effect.DoRenewAndSend, File: a.Path})
 }
 
-// announce tells the keeper of a carried run that a change is about to be made.
+// announce tells the shared store of a remote run that a change is about to be made.
 func (run *Run) announce(ctx context.Context) error {
 	if c := run.options.Remote; c != nil {
 		if err := c.Shared.Changing(ctx); err != nil {
@@ -58,7 +58,7 @@ func (run *Run) announce(ctx context.Context) error {
 	return nil
 }
 
-// keepRemotely commits to the state of a carried run.
+// keepRemotely commits to the state of a remote run.
 func (run *Run) keepRemotely(values approvals.Values) error {
 	c := run.options.Remote
 	if err := c.Shared.Changing(run.parent); err != nil {
@@ -67,9 +67,9 @@ func (run *Run) keepRemotely(values approvals.Values) error {
 	return c.Shared.Keep(run.parent, c.Approval, run.memory.seen, values)
 }
 
-// Pack signs the standing approval of p together with its files and a rider. It refuses
+// Pack signs the standing approval of p together with its files and a schedule. It refuses
 // if those, or the inputs that are to travel beside them, hold a secret of the environment.
-func (g *Guard) Pack(p *plans.Plan, rider, inputs json.RawMessage) (*approvals.Bundle, error) {
+func (g *Guard) Pack(p *plans.Plan, schedule, inputs json.RawMessage) (*approvals.Bundle, error) {
 	if err := g.OutsideRun(); err != nil {
 		return nil, err
 	}
@@ -82,5 +82,5 @@ func (g *Guard) Pack(p *plans.Plan, rider, inputs json.RawMessage) (*approvals.B
 	}
 	var masker mask.Masker
 	g.settings.secrets().MaskEnvironment(&masker)
-	return g.Sign(r, rider, inputs, &masker)
+	return g.Sign(r, schedule, inputs, &masker)
 }

@@ -22,7 +22,7 @@ const (
 	causeUndo   = "undoes "
 )
 
-// origin is the id of the first run of the gate's history.
+// origin is the id of the first run of the run's history.
 func (run *Run) origin() string {
 	if h := run.options.Follows; h != nil {
 		return h.First.ID
@@ -49,7 +49,7 @@ func (g *Guard) carryOver(p *plans.Plan, o *Options) error {
 	return err
 }
 
-// prepare reads the history that the gate's run follows, and settles all that must be known before it starts.
+// prepare reads the history that the run follows, and settles all that must be known before it starts.
 // It returns the person's decisions, for the audit.
 func (run *Run) prepare(ctx context.Context) (decisions []string, err error) {
 	o := &run.options
@@ -160,7 +160,7 @@ func (run *Run) askDoubts(ctx context.Context, goOn effect.Remedy) (decisions []
 	stop := run.guard.advise(effect.Faultf(effect.KindWaiting, "wfa cannot tell whether this happened, and does not guess"),
 		goOn.With(effect.DoSettleDoubt))
 	if len(doubts) > 1 {
-		run.guard.advise(stop, goOn.With(effect.DoSettleDoubts))
+		stop = run.guard.advise(stop, goOn.With(effect.DoSettleDoubts))
 	}
 	unanswered := false
 	for i, e := range doubts {
@@ -205,7 +205,7 @@ func (run *Run) explainRepeat(err error) error {
 	return run.guard.advise(fault, onFile(effect.DoReadAnew, run.plan))
 }
 
-// join adds the gate's run to its history, before it has any effect.
+// join adds the run to its history, before it has any effect.
 func (run *Run) join(decisions []string) error {
 	if err := run.options.Follows.Claim.Add(run.id()); err != nil {
 		return err

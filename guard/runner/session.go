@@ -30,7 +30,7 @@ type Session struct {
 	given policy.Grants
 	// accepted is set once the person has allowed the grants of a workflow that has no approval.
 	accepted bool
-	// last is the gate of the latest entry, and files are those that the entries' runs have kept.
+	// last is the run of the latest entry, and files are those that the entries' runs have kept.
 	last  *Run
 	files []string
 	// open are the journals of the latest entries. Until it is closed a journal stays out of
@@ -116,7 +116,7 @@ func (s *Session) accept(ctx context.Context, approver guard.Approver) error {
 	return nil
 }
 
-// handOver gives gate the secrets and the uncommitted state of earlier entries.
+// handOver gives a run the secrets and the uncommitted state of earlier entries.
 func (s *Session) handOver(run *Run) {
 	if last := s.last; last != nil {
 		run.memory.changes = last.memory.changes

@@ -29,7 +29,7 @@ type memory struct {
 	// seen has the committed value of each key that the run has used, and readBy which tasks have read which keys.
 	seen   approvals.Values
 	readBy map[[2]string]bool
-	// stored is the committed state, once so many keys were read that reading all was cheaper, or as a carried run got it.
+	// stored is the committed state, once so many keys were read that reading all was cheaper, or as a remote run got it.
 	stored approvals.Values
 	reads  int
 	// turn is held from the first use of the state until released is set.

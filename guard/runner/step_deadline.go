@@ -32,10 +32,10 @@ type stepDeadline struct {
 	// recorded is the timeout that an earlier run had here, if it had one.
 	recorded *replay.Recalled
 
-	// Gate.turning guards the rest.
+	// Run.turning guards the rest.
 	turns          int
 	expired, ended bool
-	// replaying is set until the attempt does something new. seen is Gate.turns when the timer was last set.
+	// replaying is set until the attempt does something new. seen is Run.turns when the timer was last set.
 	replaying bool
 	seen      int
 }

@@ -36,7 +36,7 @@ func (s *scope) nextTurn() string {
 	return s.next("$turn")
 }
 
-// yield is [Gate.yield] for a turn with the given key. If needless is not nil, it reports that the turn is no longer wanted.
+// yield is [Run.yield] for a turn with the given key. If needless is not nil, it reports that the turn is no longer wanted.
 func (s *scope) yield(ctx context.Context, key string, needless func() bool) (resume func()) {
 	s.turn = key
 	reacquire := s.run.releaseScript(ctx)

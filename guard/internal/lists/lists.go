@@ -1,3 +1,4 @@
+// Package lists has what the guard needs of slices beyond the standard library.
 package lists
 
 import "slices"
