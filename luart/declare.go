@@ -105,7 +105,7 @@ type ContextUnmarshaler interface {
 // takes that as the result.
 //
 // R is struct{} for no result, [Results], an [Iterator], a [Marshaler], an
-// effect.Text, a [Value], [Folded], a scalar, a slice, a string-keyed map, or a struct
+// effect.Text, a [Value], [Folded], a scalar, a time.Time (as RFC 3339 text), a slice, a string-keyed map, or a struct
 // whose fields are tagged lua:"name". A field of type func() (T, error) is
 // computed when it is first read, and pairs skips it until then. A struct's method LuaMethods() []Func, which
 // is called once, on a zero value, declares its methods.

@@ -62,6 +62,8 @@ func (c *call) pack(rv reflect.Value) Value {
 		return c.iterator(rv.Interface().(Iterator))
 	case reflect.TypeFor[time.Duration]():
 		return String(effect.FormatDuration(time.Duration(rv.Int())))
+	case reflect.TypeFor[time.Time]():
+		return String(rv.Interface().(time.Time).Format(time.RFC3339Nano))
 	case reflect.TypeFor[[]byte]():
 		return String(string(rv.Bytes()))
 	}

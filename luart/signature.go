@@ -93,7 +93,7 @@ func (d *describer) typeName(t reflect.Type) string {
 	switch t {
 	case reflect.TypeFor[Value](), reflect.TypeFor[Results]():
 		return "any"
-	case reflect.TypeFor[effect.Text](), reflect.TypeFor[time.Duration](), reflect.TypeFor[[]byte]():
+	case reflect.TypeFor[effect.Text](), reflect.TypeFor[time.Duration](), reflect.TypeFor[time.Time](), reflect.TypeFor[[]byte]():
 		return "string"
 	case reflect.TypeFor[Function]():
 		return "function"

@@ -58,7 +58,10 @@ type Resource struct {
 	Secrets, HostSecrets []string
 }
 
-// With returns the resource with the hosts and secrets of another added.
+// With returns the resource with the hosts and secrets of another added, and with no empty names.
 func (r Resource) With(more Resource) Resource {
-	return Resource{Hosts: union(slices.Clip(r.Hosts), more.Hosts), Secrets: union(slices.Clip(r.Secrets), more.Secrets), HostSecrets: union(slices.Clip(r.HostSecrets), more.HostSecrets)}
+	both := func(a, b []string) []string {
+		return slices.DeleteFunc(union(slices.Clone(a), b), func(name string) bool { return name == "" })
+	}
+	return Resource{Hosts: both(r.Hosts, more.Hosts), Secrets: both(r.Secrets, more.Secrets), HostSecrets: both(r.HostSecrets, more.HostSecrets)}
 }

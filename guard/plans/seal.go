@@ -118,7 +118,8 @@ func DigestFile(path string) (SealedFile, error) {
 		return SealedFile{}, err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return SealedFile{}, cmp.Or(err, errors.New("it is not a regular file"))
 	}
 	sum := sha256.New()
@@ -130,7 +131,8 @@ func DigestFile(path string) (SealedFile, error) {
 	if len(text) == maxKeptText { // a copy costs a buffer, which a listing would pay for every workflow
 		more, err = io.Copy(sum, f)
 	}
-	if more > 0 || bytes.IndexByte(text, 0) >= 0 {
+	// A file with a second name may be one that the hard rules protect under that name.
+	if more > 0 || info.Sys().(*syscall.Stat_t).Nlink > 1 || bytes.IndexByte(text, 0) >= 0 {
 		text = nil
 	}
 	return SealedFile{Digest: hex.EncodeToString(sum.Sum(nil)), Text: text}, err
@@ -161,6 +163,10 @@ func sealedByHeader(j *policy.Judge) ([]string, error) {
 			if f := j.Scope.File(effect.Read, path, false); f.Verdict != rules.OK {
 				return nil, effect.Faultf(effect.KindRefused, "sealed: %q %s (rule %s)", entry, f.Reason, f.Rule).
 					Hintf("an approval keeps and shows the text of sealed files, so take it out of the list")
+			}
+			if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+				return nil, effect.Faultf(effect.KindSyntax, "sealed: %q names %s, which is not a regular file", entry, j.Relative(path)).
+					Hintf("take it out of the list, or add it to unsealed")
 			}
 			paths = append(paths, path)
 		}

@@ -156,7 +156,7 @@ func (j *Judge) Rule(e effect.Effect) (*Ruling, error) {
 		}
 	}
 	if r.Reading != nil && !e.Command.Stdin.Empty() && (r.Reading.RunsInput || r.Finding.Verdict == rules.Confirm) {
-		r.Summary += InputMark + effect.Shorten(quoteText(e.Command.Stdin), maxShownInput)
+		r.Summary += InputMark + effect.Shorten(quoteText(e.Command.Stdin), maxShownInput) + ")"
 	}
 	if e.Changes && e.Command == nil && e.Request == nil && len(e.Uses) == 0 && !e.Writes() && !e.Browser {
 		return nil, effect.Faultf(effect.KindRefused, "%s changes something and does not say what, so no grant can cover it", e.Call).

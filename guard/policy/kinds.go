@@ -19,6 +19,8 @@ func (ks kinds) Action(use effect.Use) (effect.Action, error) {
 	switch {
 	case at >= 0:
 		return actions[at], nil
+	case actions == nil && use.Action != "":
+		return effect.Action{}, effect.Faultf(effect.KindArgument, "no module describes a kind %q with actions, such as %q", use.Kind, use.Action)
 	case actions == nil:
 		return effect.Action{}, nil
 	case use.Action == "":

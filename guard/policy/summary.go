@@ -15,7 +15,7 @@ import (
 
 // A command's input follows InputMark in its summary, up to maxShownInput, if it is code or the command needs CONFIRM.
 const (
-	InputMark     = " <<< "
+	InputMark     = " (stdin: "
 	maxShownInput = 64 << 10
 )
 

@@ -41,7 +41,7 @@ func TestASummaryShowsInputOnlyIfItIsCode(t *testing.T) {
 	} {
 		want := command
 		if isCode {
-			want += " <<< 'git log'"
+			want += " (stdin: 'git log')"
 		}
 		e := withInput(command, "git log")
 		got := rule(t, j, e).Summary

@@ -200,6 +200,12 @@ func (c *call) interpreter() {
 		}
 		if !c.codeFrom(in) && !in.silent() {
 			c.Exact, c.r.RunsInput = true, c.r.RunsInput || in.text == ""
+			if in.file == givenInput {
+				in.text = c.r.encode(c.r.stdin)
+			}
+			if in.text != "" { // a grant holds for this code alone, as for code in an argument
+				c.Words = append(c.Words, Word{Text: effect.Plain("<<<"), Expands: true}, Word{Text: c.r.parts.decode(in.text), Role: RoleCode})
+			}
 			c.inlineCode(arg{value{in.text, in.from}, -1})
 		}
 	}
