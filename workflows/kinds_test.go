@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/workflow-automator/wfa/guard"
 	"github.com/workflow-automator/wfa/guard/effect"
@@ -175,5 +176,29 @@ func TestAChangeMustNameAResourceAndItsHandlesEndWithIt(t *testing.T) {
 	d.write("named.lua", `queue.purge("jobs")`)
 	if d.runOnce("named.lua"); lateErr == nil || effect.AsFault(lateErr, "").Kind != effect.KindRefused {
 		t.Errorf("handles that were used after their call gave %v", lateErr)
+	}
+}
+
+func TestATimeInAResultReachesLuaAsText(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		At    time.Time   `lua:"at"`
+		Later []time.Time `lua:"later"`
+	}
+	at := time.Date(2027, 1, 4, 9, 30, 0, 0, time.UTC)
+	peek := luart.Declare("peek", luart.Doc{}, func(ctx context.Context, a carelessArgs) (row, error) {
+		return guard.Do(ctx, a, func(context.Context, *guard.Handles) (row, error) {
+			return row{at, []time.Time{at.Add(time.Hour)}}, nil
+		})
+	})
+	d := newDesk(t, workflows.Options{Modules: []luart.Module{{Name: "queue", Funcs: []luart.Func{peek}}}})
+	d.write("peek.lua", `local r = queue.peek("jobs") return r.at .. " " .. r.later[1]`)
+	plan, err := d.Plan("peek.lua", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log, err := d.Run(t.Context(), "peek.lua", workflows.RunOptions{Seal: plan.Seal})
+	if err != nil || string(log.Outputs) != `"2027-01-04T09:30:00Z 2027-01-04T10:30:00Z"` {
+		t.Errorf("got %+v, %v", log, err)
 	}
 }

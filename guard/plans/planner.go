@@ -240,7 +240,7 @@ func (b *planner) grant(item *Item, r *policy.Ruling) {
 // listsAny reports whether the header has a list that may well cover an open need.
 func (b *planner) listsAny(n policy.Need) bool {
 	return slices.ContainsFunc(b.listed.All, func(g policy.Grant) bool {
-		return b.plan.Judge.HeaderKey(g.Kind) == b.plan.Judge.HeaderKey(n.Kind) && (n.Kind != policy.GrantSecret || g.Value == n.Value) && (g.Value != policy.AnySite || n.Reads)
+		return b.plan.Judge.HeaderKey(g.Kind) == b.plan.Judge.HeaderKey(n.Kind) && (n.Kind != policy.GrantSecret || g.Value == n.Value) && (g.Kind != policy.GrantSite || g.Value != policy.AnySite || n.Reads)
 	})
 }
 
