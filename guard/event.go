@@ -57,6 +57,8 @@ type Detail struct {
 	Seal       string          `json:"seal,omitempty"`
 	ApprovedBy string          `json:"approved_by,omitempty"`
 	Inputs     json.RawMessage `json:"inputs,omitempty"`
+	// Dir is where the relative paths of a run start, unless that is the folder of its workflow's path.
+	Dir string `json:"dir,omitempty"`
 	// Due is the slot that a scheduled run is for.
 	Due time.Time `json:"due,omitzero"`
 	// Seed starts the run's random numbers.

@@ -25,6 +25,8 @@ type Approval struct {
 	Files    []plans.SealedFile `json:"files"`
 	Reach    plans.SealReach    `json:"reach,omitzero"`
 	Risk     plans.Risk         `json:"risk"`
+	// Dir is where relative paths start, unless that is the folder of Path.
+	Dir string `json:"dir,omitempty"`
 	// Grants is everything allowed. Given is the part that a person added to
 	// the source's, at a prompt or as an input, which outlasts a renewal.
 	Grants     policy.Grants `json:"grants"`
@@ -244,7 +246,7 @@ func (a *Approval) Stands(now time.Time) bool {
 func (a *Approval) Intact() bool {
 	known := map[string]bool{}
 	for _, file := range a.Files {
-		path := policy.Absolute(filepath.Dir(a.Path), file.Name)
+		path := policy.Absolute(a.dir(), file.Name)
 		if now, _ := plans.DigestFile(path); now.Digest != file.Digest {
 			return false
 		}
@@ -307,3 +309,5 @@ func (s *Store) ApproveDirect(p *plans.Plan, grants policy.Grants) (*Approval, e
 	a := s.NewApproval(r, "a grant")
 	return a, s.RecordApproval(r, a)
 }
+
+func (a *Approval) dir() string { return cmp.Or(a.Dir, filepath.Dir(a.Path)) }

@@ -121,7 +121,7 @@ func (c bundleBody) folder() string {
 	for _, file := range c.Files {
 		depth = max(depth, strings.Count(filepath.Clean(file.Name), "../"))
 	}
-	parts := strings.Split(filepath.Dir(c.Approval.Path), "/")
+	parts := strings.Split(c.Approval.dir(), "/")
 	return filepath.Join(parts[max(0, len(parts)-depth):]...)
 }
 

@@ -189,7 +189,7 @@ func (r *Review) PermissionDiff() []string {
 func (s *Store) NewApproval(r *Review, how string) *Approval {
 	p, now := r.Plan, s.settings.Now()
 	a := &Approval{
-		Workflow: p.Workflow, Path: p.Path, Seal: p.Seal, Files: p.Files, Reach: p.Reach, Risk: p.Risk, Restricted: p.Restricted,
+		Workflow: p.Workflow, Path: p.Path, Dir: p.OwnDir(), Seal: p.Seal, Files: p.Files, Reach: p.Reach, Risk: p.Risk, Restricted: p.Restricted,
 		Grants: append(policy.Grants{}, p.Grants.With(r.Given...).Without(r.Dropped)...),
 		Given:  r.Given.Without(p.Grants).With(p.FromInputs...).Without(r.Dropped),
 		By:     s.Actor(), How: how, At: now, Expires: now.Add(r.TTL), MaxRuns: r.MaxRuns, MaxTokens: r.MaxTokens,

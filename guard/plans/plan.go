@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,7 +20,9 @@ type Workflow struct {
 	Name, Description string
 	// File is how the caller named it, and Path is its canonical path.
 	File, Path string
-	Header     policy.Header
+	// Dir is where its relative paths start. By default that is the folder of Path.
+	Dir    string
+	Header policy.Header
 	// Sources starts with the main file.
 	Sources  []SourceFile
 	Outline  []effect.Node
@@ -207,3 +210,11 @@ type Enforcement = confine.Report
 
 // Confinement reports what restricted mode enforces on this machine.
 func Confinement() Enforcement { return confine.Support() }
+
+// OwnDir is where the workflow's relative paths start, or "" if that is the folder of its Path, as for any file.
+func (p *Plan) OwnDir() string {
+	if p.Judge.Dir == filepath.Dir(p.Path) {
+		return ""
+	}
+	return p.Judge.Dir
+}

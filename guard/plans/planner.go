@@ -19,7 +19,7 @@ import (
 
 // New judges a workflow's outline and seals its files.
 func New(m policy.Machine, w Workflow) (*Plan, error) {
-	j, err := policy.NewJudge(m, filepath.Dir(w.Path), w.Header)
+	j, err := policy.NewJudge(m, cmp.Or(w.Dir, filepath.Dir(w.Path)), w.Header)
 	if err != nil {
 		return nil, err
 	}

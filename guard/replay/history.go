@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -191,3 +192,6 @@ const ConsentCall = "confirm"
 
 // InputsFile holds the inputs of a run that the audit shows only in part.
 const InputsFile = "inputs.json"
+
+// Dir is where the relative paths of the history's workflow start.
+func (h *History) Dir() string { return cmp.Or(h.Runs[0].Start.Dir, filepath.Dir(h.First.Path)) }

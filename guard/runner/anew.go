@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -41,7 +40,7 @@ func (g *Guard) AskAnew(ctx context.Context, h *replay.History, o Options, comma
 
 // unrepeatable lists what a history did, or may have done, that is not the same when done twice: all changes but those of whole files.
 func (g *Guard) unrepeatable(h *replay.History) (done []string) {
-	j := &policy.Judge{Dir: filepath.Dir(h.First.Path)}
+	j := &policy.Judge{Dir: h.Dir()}
 	for _, run := range h.Runs {
 		f, failed := run.Fault, map[string]bool{}
 		sure := f != nil && !f.Unsure && !replay.CutShort(f) && f.Kind != effect.KindTimeout

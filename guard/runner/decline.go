@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path/filepath"
 	"strings"
 
 	"github.com/workflow-automator/wfa/guard"
@@ -18,7 +17,7 @@ import (
 // It runs no code of the workflow, and so needs neither its file nor an approval.
 func (g *Guard) Decline(ctx context.Context, o Options) Result {
 	h := o.Follows
-	p, err := g.bare(h.First.Workflow, h.First.Path, filepath.Dir(h.First.Path), policy.Header{})
+	p, err := g.bare(h.First.Workflow, h.First.Path, h.Dir(), policy.Header{})
 	if err = cmp.Or(g.OutsideRun(), err); err != nil {
 		return Result{Fault: effect.AsFault(err, effect.KindUsage)}
 	}

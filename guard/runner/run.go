@@ -127,6 +127,9 @@ func (run *Run) carryOut(ctx context.Context, program Program) Result {
 func (run *Run) start() error {
 	o := &run.options
 	detail := guard.Detail{Seal: run.plan.Seal, Inputs: o.Inputs, Seed: run.seed, Mode: run.mode, PATH: run.guard.settings.Getenv("PATH"), Undoes: o.Undo}
+	if replay.Resumable(run.mode) {
+		detail.Dir = run.plan.OwnDir()
+	}
 	if run.approval != nil {
 		detail.ApprovedBy = run.approval.By
 	}

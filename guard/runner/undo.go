@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 // code of the workflow, and so needs neither its file nor an approval.
 func (g *Guard) UndoFiles(ctx context.Context, o Options) Result {
 	first := o.Follows.First
-	p, err := g.bare(first.Workflow, first.Path, filepath.Dir(first.Path), policy.Header{})
+	p, err := g.bare(first.Workflow, first.Path, o.Follows.Dir(), policy.Header{})
 	if err != nil {
 		return Result{Fault: effect.AsFault(err, effect.KindUsage)}
 	}

@@ -47,7 +47,7 @@ func (g *Guard) backups(run string) backup.Place {
 
 // Reversals lists what is left to undo of a history, newest first. With discard, files that may be last copies go too.
 func (g *Guard) Reversals(h *replay.History, discard bool) ([]Reversal, error) {
-	list, lost, err := g.reversals(h.Runs, filepath.Dir(h.First.Path))
+	list, lost, err := g.reversals(h.Runs, h.Dir())
 	for i, r := range list {
 		if list[i].Reason == "" && !discard {
 			list[i].Reason = lost.forbids(r)

@@ -40,7 +40,7 @@ func NewPlan(g *runner.Guard, src Source, program Program, given map[string]any,
 		paths[FileInput] = folder + "/*"
 	}
 	p.Plan, err = g.Plan(plans.Workflow{
-		Name: cmp.Or(header.Name, src.Name()), Description: header.Description, File: src.File, Path: src.ID,
+		Name: cmp.Or(header.Name, src.Name()), Description: header.Description, File: src.File, Path: src.ID, Dir: src.Dir,
 		Header: header.policy(), Sources: outline.Sources, Outline: outline.Nodes, Problems: outline.Problems,
 		Inputs: header.Inputs.describe(), Paths: paths,
 	})
