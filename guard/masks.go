@@ -40,7 +40,8 @@ func Lift(ctx context.Context, text effect.Text) (effect.Text, error) {
 func (g *Gate) split(text string) ([]mask.Piece, error) {
 	pieces, err := g.Masker.Split(text)
 	if err != nil {
-		return nil, effect.Faultf(effect.KindArgument, "the text holds a masked secret that was cut or encoded, so its real bytes cannot be put back").Hintf(redactHint)
+		return nil, effect.Faultf(effect.KindArgument, "the text holds a masked secret that was cut or encoded, or had letters changed, so its real bytes cannot be put back").
+			Hintf("to keep the secret, edit only the text around it\n" + redactHint)
 	}
 	if at := slices.IndexFunc(pieces, func(p mask.Piece) bool { return p.Name != "" && p.Text == "" }); at >= 0 {
 		return nil, effect.Faultf(effect.KindArgument, "the text holds masked secret %q, whose real bytes cannot be put back here", pieces[at].Name).Hintf(redactHint)

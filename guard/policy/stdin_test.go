@@ -29,6 +29,10 @@ func TestCodeOnStdinIsJudgedAndGrantedAsCodeInAnArgumentIs(t *testing.T) {
 				t.Errorf("%s with %s lacks %v", line, code, lacks)
 			}
 		}
+		listed, err := j.ParseEntry(GrantCommand, grants[0].Value)
+		if line == "python3" && (err != nil || j.Lacking(rule(effect.Plain("print(1)\n")), j.NewSet(listed)) != nil) {
+			t.Errorf("as an entry of the header, %s gives %v, %v", grants[0].Value, listed, err)
+		}
 		if j.Lacking(rule(effect.Unknown("code")), j.NewSet(grants)) == nil {
 			t.Errorf("%s: the plan grants code that it cannot see", line)
 		}

@@ -65,9 +65,10 @@ type tokens struct {
 	any  atomic.Bool
 	mu   sync.Mutex
 	seed uint64
-	// byStart has the tokens by their first half. pieces and encoded find what is left of an altered one.
+	// byStart has the tokens by their first half. pieces, remnants and encoded find what is left of an altered one.
 	byStart  map[string]*Token
 	pieces   map[string]bool
+	remnants remnants
 	encoded  *Masker
 	byNumber map[int]*Token
 	byText   map[tokenKey]*Token
@@ -94,13 +95,14 @@ func (m *Masker) HasTokens() bool { return m.tokens != nil && m.tokens.any.Load(
 func (t *tokens) put(token *Token) {
 	if t.encoded == nil {
 		t.encoded, t.byNumber, t.byText = new(Masker), map[int]*Token{}, map[tokenKey]*Token{}
-		t.byStart, t.pieces = map[string]*Token{}, map[string]bool{}
+		t.byStart, t.pieces, t.remnants = map[string]*Token{}, map[string]bool{}, remnants{}
 	}
 	token.letters = lettersOf(t.seed, token.Number)
 	t.byStart[token.letters[:halfLength]] = token
 	for i := range len(token.letters) - pieceLength + 1 {
 		t.pieces[token.letters[i:i+pieceLength]] = true
 	}
+	t.remnants.add(token.letters)
 	t.encoded.Add(altered, token.letters[:halfLength])
 	t.byNumber[token.Number], t.last = token, max(t.last, token.Number)
 	if token.text != "" {
@@ -192,7 +194,7 @@ type Piece struct {
 func (m *Masker) Split(s string) ([]Piece, error) {
 	pieces := m.split(s)
 	for _, p := range pieces {
-		if p.Name == "" && m.tokens.showAltered(p.Text) != p.Text {
+		if p.Name == "" && (m.tokens.showAltered(p.Text) != p.Text || m.tokens.edited(p.Text)) {
 			return nil, ErrAltered
 		}
 	}

@@ -204,7 +204,7 @@ func (c *call) interpreter() {
 				in.text = c.r.encode(c.r.stdin)
 			}
 			if in.text != "" { // a grant holds for this code alone, as for code in an argument
-				c.Words = append(c.Words, Word{Text: effect.Plain("<<<"), Expands: true}, Word{Text: c.r.parts.decode(in.text), Role: RoleCode})
+				c.Words = append(c.Words, Word{Text: effect.Plain("<<<"), Expands: true}, Word{Text: c.r.parts.decode(strings.TrimRight(in.text, "\n")), Role: RoleCode})
 			}
 			c.inlineCode(arg{value{in.text, in.from}, -1})
 		}
