@@ -185,7 +185,7 @@ func Keep[T io.Closer](s *Service, name string, open func() (T, error)) (value T
 	if _, _, err := s.current(); err != nil {
 		return value, err
 	}
-	entry, _ := s.gate.network.kept.LoadOrStore([2]string{s.kind, name}, &kept{owner: s})
+	entry, _ := s.gate.network.kept.LoadOrStore([2]string{s.kind, name}, &kept{})
 	k := entry.(*kept)
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -13,7 +13,6 @@ import (
 	"github.com/workflow-automator/wfa/stores"
 	"github.com/workflow-automator/wfa/workflows/internal/alert"
 	"github.com/workflow-automator/wfa/workflows/internal/engine"
-	"github.com/workflow-automator/wfa/workflows/internal/hint"
 	"github.com/workflow-automator/wfa/workflows/internal/runlog"
 	"github.com/workflow-automator/wfa/workflows/internal/runs"
 	"github.com/workflow-automator/wfa/workflows/internal/timetable"
@@ -90,8 +89,7 @@ func follow(ctx context.Context, parts *engine.Parts, id string, options runner.
 		return run, err
 	}
 	if err := h.Resumable(); err != nil {
-		err = effect.Wording(hint.Say).Word(err)
-		return nil, err
+		return nil, parts.Settings.Wording.Word(err)
 	}
 	options.Follows = h
 	return runs.Again(ctx, parts, nil, options)

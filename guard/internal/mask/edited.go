@@ -44,6 +44,9 @@ func (t *tokens) edited(s string) bool {
 			rare = append(rare, at)
 		}
 	}
+	if len(rare) < remnantStart {
+		return false
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var letters []byte
